@@ -1,0 +1,59 @@
+"""Saved models: safetensors arrays and a versioned JSON description. Nothing is pickled.
+
+A value is saved as a *record*: nested dicts and lists whose leaves are JSON scalars or arrays.
+"""
+
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from earmark.atomic import StrPath, replacing
+from earmark.errors import InputError
+
+FORMAT_VERSION = 1
+
+Record = dict[str, Any]
+Value = TypeVar("Value")
+
+
+def save_record(path: StrPath, kind: str, record: Record) -> None:
+    """Write `record` atomically. `kind` says what it describes, such as "hmm" or "voices"."""
+    arrays: dict[str, NDArray[Any]] = {}
+
+    def set_aside(value: NDArray[Any] | np.generic) -> object:
+        if isinstance(value, np.generic):
+            return value.item()
+        name = str(len(arrays))
+        arrays[name] = np.asarray(value, order="C")
+        return {"$array": name}
+
+    description = json.dumps(
+        {"version": FORMAT_VERSION, "kind": kind, "record": record}, default=set_aside
+    )
+    with replacing(path) as draft:
+        draft.write_bytes(safetensors.numpy.save(arrays, {"earmark": description}))
+
+
+def load_record(path: StrPath, builders: Mapping[str, Callable[[Record], Value]]) -> Value:
+    """Read a saved record and build its value with the builder for its kind."""
+    Path(path).open("rb").close()  # The system's own words for a missing or unreadable file.
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            saved = json.loads(
+                file.metadata()["earmark"],
+                object_hook=lambda d: file.get_tensor(d["$array"]) if "$array" in d else d,
+            )
+        if saved["version"] > FORMAT_VERSION:
+            raise InputError(f"saved in format {saved['version']} by a newer earmark; upgrade")
+        if saved["kind"] not in builders:
+            raise InputError(f"holds {saved['kind']}, where {' or '.join(builders)} was expected")
+        return builders[saved["kind"]](saved["record"])
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except (safetensors.SafetensorError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: not a model saved by earmark, or damaged") from error

@@ -1,0 +1,100 @@
+"""Labelled segments in seconds: what every detector returns and every label format holds."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, overload
+
+from earmark.errors import InputError
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Segment:
+    """A labelled half-open span, in seconds. `start == end` marks an instant.
+
+    `details` holds any further fields, such as `confidence` or `speaker`. They take no part in
+    comparisons.
+    """
+
+    start: float
+    end: float
+    label: str
+    details: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not -math.inf < self.start <= self.end < math.inf:
+            raise InputError(f"a segment cannot run from {self.start} s to {self.end} s")
+
+    @property
+    def duration(self) -> float:
+        return self.end - self.start
+
+    @property
+    def confidence(self) -> float | None:
+        """The detector's probability that the label is right, if it gave one."""
+        return self.details.get("confidence")
+
+
+class Timeline(Sequence[Segment]):
+    """An immutable sequence of segments, ordered by time. Segments may overlap.
+
+    Examples
+    --------
+    >>> timeline = Timeline([(2.0, 3.0, "snare"), (0.5, 1.0, "kick")])
+    >>> timeline[0]
+    Segment(start=0.5, end=1.0, label='kick')
+    >>> timeline.labels
+    ('kick', 'snare')
+    """
+
+    __slots__ = ("_segments",)
+
+    def __init__(self, segments: Iterable[Segment | tuple[float, float, str]] = ()) -> None:
+        whole = (s if isinstance(s, Segment) else Segment(*s) for s in segments)
+        self._segments = tuple(sorted(whole, key=lambda s: (s.start, s.end)))
+
+    @overload
+    def __getitem__(self, index: int) -> Segment: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Timeline": ...
+    def __getitem__(self, index: int | slice) -> "Segment | Timeline":
+        if isinstance(index, slice):
+            return Timeline(self._segments[index])
+        return self._segments[index]
+
+    def __iter__(self) -> Iterator[Segment]:
+        return iter(self._segments)
+
+    def __len__(self) -> int:
+        return len(self._segments)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Timeline) and self._segments == other._segments
+
+    def __hash__(self) -> int:
+        return hash(self._segments)
+
+    def __repr__(self) -> str:
+        return f"Timeline({len(self)} segments, {len(self.labels)} labels, to {self.end:g} s)"
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The distinct labels, in order of first appearance."""
+        return tuple(dict.fromkeys(segment.label for segment in self))
+
+    @property
+    def end(self) -> float:
+        """When the last segment ends; 0 if there is none."""
+        return max((segment.end for segment in self), default=0.0)
+
+    def only(self, *labels: str) -> "Timeline":
+        """The segments that have one of `labels`."""
+        return Timeline(segment for segment in self if segment.label in labels)
+
+
+@dataclass(frozen=True)
+class Index:
+    """What a recording holds: its duration in seconds, and a timeline for each tier."""
+
+    duration: float
+    tiers: Mapping[str, Timeline]

@@ -1,0 +1,177 @@
+//! Loads, stores and elementary functions on the widest vector.
+
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+
+use fearless_simd::prelude::*;
+
+use crate::Real;
+
+pub type Vector<F, S> = <F as Real>::Vector<S>;
+
+#[inline(always)]
+pub const fn lanes<F: Real, S: Simd>() -> usize {
+    <Vector<F, S> as SimdBase<S>>::LEN
+}
+
+#[inline(always)]
+pub fn splat<S: Simd, F: Real>(simd: S, value: F) -> Vector<F, S> {
+    SimdBase::splat(simd, value)
+}
+
+#[inline(always)]
+pub fn load<S: Simd, F: Real>(simd: S, values: &[F], at: usize) -> Vector<F, S> {
+    SimdBase::from_slice(simd, &values[at..][..lanes::<F, S>()])
+}
+
+#[inline(always)]
+pub fn store<S: Simd, F: Real>(vector: Vector<F, S>, values: &mut [F], at: usize) {
+    vector.store_slice(&mut values[at..][..lanes::<F, S>()]);
+}
+
+/// Loads `values[at..end]`, with `padding` in any lanes left over.
+///
+/// It is fastest when `values` goes on past `end`.
+#[inline(always)]
+pub fn load_or<S: Simd, F: Real>(
+    simd: S,
+    values: &[F],
+    at: usize,
+    end: usize,
+    padding: F,
+) -> Vector<F, S> {
+    let (width, wanted) = (lanes::<F, S>(), end - at);
+    if wanted >= width {
+        load(simd, values, at)
+    } else if at + width <= values.len() {
+        let lane = Vector::<F, S>::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| F::from(lane as u8),
+        );
+        lane.simd_lt(F::from(wanted as u8)).select(load(simd, values, at), splat(simd, padding))
+    } else {
+        let mut vector = splat(simd, padding);
+        vector.as_mut_slice()[..wanted].copy_from_slice(&values[at..end]);
+        vector
+    }
+}
+
+/// Stores as many lanes as `values` has room for.
+#[inline(always)]
+pub fn store_within<S: Simd, F: Real>(vector: Vector<F, S>, values: &mut [F], at: usize) {
+    let room = values.len() - at;
+    if room >= lanes::<F, S>() {
+        store::<S, F>(vector, values, at);
+    } else {
+        values[at..].copy_from_slice(&vector.as_slice()[..room]);
+    }
+}
+
+/// ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
+const LN_2_HEAD: f64 = 355.0 / 512.0;
+const LN_2_TAIL: f64 = -2.121_944_400_546_905_8e-4;
+
+const EXP_SERIES: [f64; 14] = {
+    let mut terms = [1.0; 14];
+    let mut n = 1;
+    while n < terms.len() {
+        terms[n] = terms[n - 1] / n as f64;
+        n += 1;
+    }
+    terms
+};
+
+const ATANH_SERIES: [f64; 10] = {
+    let mut terms = [0.0; 10];
+    let mut n = 0;
+    while n < terms.len() {
+        terms[n] = 2.0 / (2 * n + 1) as f64;
+        n += 1;
+    }
+    terms
+};
+
+/// Evaluates pairs of terms side by side, which halves the latency of Horner's rule.
+#[inline(always)]
+fn polynomial<S: Simd, F: Real>(simd: S, terms: &[f64], x: Vector<F, S>) -> Vector<F, S> {
+    let square = x * x;
+    let (pairs, rest) = terms.as_chunks::<2>();
+    let (mut sum, pairs) = match (rest, pairs) {
+        ([], [pairs @ .., [even, odd]]) => (x.mul_add(F::of(*odd), F::of(*even)), pairs),
+        _ => (splat(simd, F::of(rest[0])), pairs),
+    };
+    for &[even, odd] in pairs.iter().rev() {
+        sum = sum.mul_add(square, x.mul_add(F::of(odd), F::of(even)));
+    }
+    sum
+}
+
+/// `e^x` to three units in the last place, for results that do not overflow.
+///
+/// Results too small to be normal numbers are zero, as are those of minus infinity and NaN.
+#[inline(always)]
+pub fn exp<S: Simd, F: Real>(simd: S, x: Vector<F, S>) -> Vector<F, S> {
+    let bias = f64::from(F::EXPONENT_BIAS);
+    let lowest = F::of((1.5 - bias) * LN_2);
+    let in_range = x.simd_ge(lowest);
+    let x = x.max(lowest);
+    // Adding this rounds to a whole number and leaves the biased exponent in the low bits.
+    let rounder = F::of(1.5 * (1u64 << F::FRACTION_BITS) as f64 + bias);
+    let shifted = x.mul_add(F::of(LOG2_E), rounder);
+    let power = shifted - rounder;
+    let rest = power.mul_add(F::of(-LN_2_TAIL), power.mul_add(F::of(-LN_2_HEAD), x));
+    let n_terms = if F::BITS == 32 { 7 } else { 13 };
+    let scale = Vector::<F, S>::from_bits(shifted.to_bits() << F::FRACTION_BITS);
+    let value = polynomial::<S, F>(simd, &EXP_SERIES[..n_terms], rest) * scale;
+    in_range.select(value, splat(simd, F::ZERO))
+}
+
+/// The natural logarithm of normal, finite numbers. Zero, less and NaN give minus infinity.
+#[inline(always)]
+pub fn ln<S: Simd, F: Real>(simd: S, x: Vector<F, S>) -> Vector<F, S> {
+    let one = splat(simd, F::ONE).to_bits();
+    // Split x into a power of two and a factor within sqrt(2) of one.
+    let biased =
+        (x.to_bits() + (one - splat(simd, F::of(FRAC_1_SQRT_2)).to_bits())) >> F::FRACTION_BITS;
+    let factor = Vector::<F, S>::from_bits(x.to_bits() + one - (biased << F::FRACTION_BITS));
+    let unit = (1u64 << F::FRACTION_BITS) as f64;
+    let power = Vector::<F, S>::from_bits(biased | splat(simd, F::of(unit)).to_bits())
+        - F::of(unit + f64::from(F::EXPONENT_BIAS));
+    let ratio = (factor - F::ONE) / (factor + F::ONE);
+    let n_terms = if F::BITS == 32 { 5 } else { 10 };
+    let series = polynomial::<S, F>(simd, &ATANH_SERIES[..n_terms], ratio * ratio);
+    let value = ratio.mul_add(series, power * F::of(LN_2));
+    x.simd_gt(F::ZERO).select(value, splat(simd, F::NEG_INFINITY))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{dispatch, instruction_sets, level, use_instruction_set};
+
+    fn check<S: Simd, F: Real>(simd: S) {
+        let reach = f64::from(F::EXPONENT_BIAS - 2) * LN_2;
+        for step in -5000..=5000 {
+            let x = F::of(reach * f64::from(step) / 5000.0);
+            let power = exp::<S, F>(simd, splat(simd, x))[0];
+            assert!((power.wide() / x.wide().exp() - 1.0).abs() < 3.0 * F::EPSILON, "exp({x})");
+            let (found, wanted) = (ln::<S, F>(simd, splat(simd, power))[0], power.wide().ln());
+            assert!(
+                (found.wide() - wanted).abs() <= 3.0 * F::EPSILON * wanted.abs(),
+                "ln({power})"
+            );
+        }
+        assert_eq!(exp::<S, F>(simd, splat(simd, F::ZERO))[0], F::ONE);
+        assert_eq!(exp::<S, F>(simd, splat(simd, F::NEG_INFINITY))[0], F::ZERO);
+        assert_eq!(ln::<S, F>(simd, splat(simd, F::ZERO))[0], F::NEG_INFINITY);
+    }
+
+    #[test]
+    fn exp_and_ln_match_the_standard_library_on_every_instruction_set() {
+        for name in instruction_sets() {
+            assert!(use_instruction_set(name));
+            dispatch!(level(), simd => check::<_, f32>(simd));
+            dispatch!(level(), simd => check::<_, f64>(simd));
+        }
+    }
+}
