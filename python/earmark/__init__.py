@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from earmark.errors import EarmarkError as EarmarkError
     from earmark.errors import EarmarkWarning as EarmarkWarning
+    from earmark.frontend import Frames as Frames
+    from earmark.frontend import Frontend as Frontend
     from earmark.timeline import Segment as Segment
     from earmark.timeline import Timeline as Timeline
 
@@ -13,6 +15,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "EarmarkError": "errors",
     "EarmarkWarning": "errors",
+    "Frames": "frontend",
+    "Frontend": "frontend",
     "Segment": "timeline",
     "Timeline": "timeline",
 }

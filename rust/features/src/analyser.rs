@@ -1,0 +1,127 @@
+//! The stream from samples to descriptors.
+
+use earmark_numeric::{Simd, SimdBase, dispatch, lanes, level, simd, splat};
+
+use crate::descriptors::{Batch, Meter};
+use crate::fft::Fft;
+use crate::filters::weighted_sum;
+use crate::framer::Framer;
+use crate::{Descriptor, Error, Framing, Lanes, require};
+
+/// Long input is taken this many hops at a time, so that it stays in the cache.
+const HOPS_AT_ONCE: usize = 64;
+
+/// Appends row-major frames to the caller's vector as soon as their windows are complete.
+pub struct Analyser {
+    engine: Box<dyn Stream>,
+    n_columns: usize,
+}
+
+impl Analyser {
+    pub fn new(framing: Framing, descriptors: Vec<Descriptor>) -> Result<Self, Error> {
+        let Framing { window, hop, fft_size, lead, .. } = &framing;
+        require(window.len() >= 16, "the window needs 16 samples or more")?;
+        require(*hop > 0 && hop + lead <= window.len(), "the window must cover its hop")?;
+        require(fft_size.is_power_of_two() && *fft_size >= window.len(), "wrong size of FFT")?;
+        let n_columns = descriptors.iter().map(Descriptor::n_columns).sum();
+        require(n_columns > 0, "a front end needs a descriptor")?;
+        let engine = dispatch!(level(), simd => Engine::boxed(simd, framing, descriptors))?;
+        Ok(Self { engine, n_columns })
+    }
+
+    pub fn n_columns(&self) -> usize {
+        self.n_columns
+    }
+
+    pub fn push(&mut self, samples: &[f32], frames: &mut Vec<f32>) -> Result<(), Error> {
+        self.engine.push(samples, frames)
+    }
+
+    /// Appends the frames whose windows pass the end.
+    pub fn finish(mut self, frames: &mut Vec<f32>) {
+        self.engine.finish(frames);
+    }
+}
+
+/// Hides the instruction set of an [`Engine`].
+trait Stream: Send + Sync {
+    fn push(&mut self, samples: &[f32], frames: &mut Vec<f32>) -> Result<(), Error>;
+    fn finish(&mut self, frames: &mut Vec<f32>);
+}
+
+struct Engine<S: Simd> {
+    simd: S,
+    hop: usize,
+    framer: Framer,
+    /// Removing the mean under these weights empties the lowest bin. None keeps the mean.
+    mean_weights: Vec<f32>,
+    fft: Fft<S>,
+    meters: Vec<(Box<dyn Meter<S>>, usize)>,
+    samples: Vec<Lanes<S>>,
+    power: Vec<Lanes<S>>,
+    columns: Vec<Lanes<S>>,
+}
+
+impl<S: Simd> Engine<S> {
+    fn boxed(
+        simd: S,
+        framing: Framing,
+        descriptors: Vec<Descriptor>,
+    ) -> Result<Box<dyn Stream>, Error> {
+        let n_bins = framing.fft_size / 2 + 1;
+        let zeros = |len| vec![splat(simd, 0f32); len];
+        let widths: Vec<usize> = descriptors.iter().map(Descriptor::n_columns).collect();
+        let meters: Result<Vec<_>, _> =
+            descriptors.into_iter().map(|descriptor| descriptor.meter(simd, n_bins)).collect();
+        let window = if framing.sphinx { &[][..] } else { &framing.window };
+        let total: f64 = window.iter().copied().map(f64::from).sum();
+        Ok(Box::new(Self {
+            simd,
+            hop: framing.hop,
+            mean_weights: window.iter().map(|&weight| (f64::from(weight) / total) as f32).collect(),
+            fft: Fft::new(simd, &framing.window, framing.fft_size),
+            samples: zeros(framing.window.len()),
+            power: zeros(n_bins),
+            columns: zeros(widths.iter().sum()),
+            meters: meters?.into_iter().zip(widths).collect(),
+            framer: Framer::new(framing),
+        }))
+    }
+
+    /// Analyses batches for as long as `at_least` frames are ready.
+    #[simd]
+    fn drain(&mut self, simd: S, at_least: usize, frames: &mut Vec<f32>) {
+        while self.framer.n_ready() >= at_least {
+            let n_frames = self.framer.n_ready().min(lanes::<f32, S>());
+            self.framer.take(simd, n_frames, &mut self.samples);
+            let mean = weighted_sum(simd, &self.samples, &self.mean_weights);
+            self.fft.power(simd, &self.samples, mean, &mut self.power);
+            let batch = Batch { power: &self.power, n_frames };
+            let mut first = 0;
+            for (meter, width) in &mut self.meters {
+                meter.measure(simd, &batch, &mut self.columns[first..][..*width]);
+                first += *width;
+            }
+            for lane in 0..n_frames {
+                frames.extend(self.columns.iter().map(|column| column.as_slice()[lane]));
+            }
+        }
+    }
+}
+
+impl<S: Simd> Stream for Engine<S> {
+    fn push(&mut self, samples: &[f32], frames: &mut Vec<f32>) -> Result<(), Error> {
+        frames.reserve((samples.len() / self.hop + 1) * self.columns.len());
+        for chunk in samples.chunks(HOPS_AT_ONCE * self.hop) {
+            self.framer.push(self.simd, chunk)?;
+            self.drain(self.simd, lanes::<f32, S>(), frames);
+        }
+        self.drain(self.simd, 1, frames);
+        Ok(())
+    }
+
+    fn finish(&mut self, frames: &mut Vec<f32>) {
+        self.framer.finish();
+        self.drain(self.simd, 1, frames);
+    }
+}
