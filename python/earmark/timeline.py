@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any, overload
 
 from earmark.errors import InputError
@@ -90,6 +91,42 @@ class Timeline(Sequence[Segment]):
     def only(self, *labels: str) -> "Timeline":
         """The segments that have one of `labels`."""
         return Timeline(segment for segment in self if segment.label in labels)
+
+    def to_pandas(self) -> Any:
+        """A `pandas.DataFrame` with columns start, end, label, and one for each detail."""
+        rows = [{"start": s.start, "end": s.end, "label": s.label, **s.details} for s in self]
+        columns = None if rows else ["start", "end", "label"]
+        return import_module("pandas").DataFrame(rows, columns=columns)
+
+    @classmethod
+    def from_pandas(cls, table: Any) -> "Timeline":
+        """Read columns start, end and label. Others become details, where they hold a value."""
+        if missing := [name for name in ("start", "end", "label") if name not in table.columns]:
+            raise InputError(f"the table has no column named {' or '.join(missing)}")
+        rows = table.astype(object).where(table.notna(), None).to_dict("records")
+        known = ({k: v for k, v in row.items() if v is not None} for row in rows)
+        return cls(
+            Segment(
+                float(row.pop("start", math.nan)),
+                float(row.pop("end", math.nan)),
+                str(row.pop("label", "")),
+                row,
+            )
+            for row in known
+        )
+
+    def to_pyannote(self, uri: str | None = None) -> Any:
+        """A `pyannote.core.Annotation`. It cannot hold instants, so they are left out."""
+        core = import_module("pyannote.core")
+        spans = (core.Segment(s.start, s.end) for s in self)
+        records = ((span, n, self[n].label) for n, span in enumerate(spans) if span)
+        return core.Annotation.from_records(records, uri=uri)
+
+    @classmethod
+    def from_pyannote(cls, annotation: Any) -> "Timeline":
+        """Read a `pyannote.core.Annotation`."""
+        tracks = annotation.itertracks(yield_label=True)
+        return cls((span.start, span.end, str(label)) for span, _, label in tracks)
 
 
 @dataclass(frozen=True)
