@@ -1,9 +1,11 @@
 """Files that appear whole or not at all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from earmark.errors import InputError
 
 StrPath = str | os.PathLike[str]
 
@@ -28,3 +30,16 @@ def replacing(path: StrPath) -> Iterator[Path]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def protect_inputs(outputs: Iterable[StrPath], inputs: Iterable[StrPath]) -> None:
+    """Refuse an output that is one of the inputs, under any name or link."""
+
+    def identities(paths: Iterable[StrPath]) -> dict[tuple[int, int], StrPath]:
+        found = ((Path(path).stat(), path) for path in paths if Path(path).exists())
+        return {(status.st_dev, status.st_ino): path for status, path in found}
+
+    read = identities(inputs)
+    for identity, output in identities(outputs).items():
+        if identity in read:
+            raise InputError(f"{output}: this would overwrite an input; choose another output")

@@ -1,39 +1,31 @@
-"""Label files in and out."""
+"""Label files in and out, in the formats of the tools that people already use."""
 
-from pathlib import Path
+from earmark.formats.draft import PLAIN_TIER
+from earmark.formats.files import (
+    LabelFile,
+    labels_beside,
+    read_index,
+    read_timeline,
+    render_index,
+    write_index,
+    write_timeline,
+)
+from earmark.formats.registry import FORMATS, LABEL_SUFFIXES, format_named
+from earmark.formats.spreadsheet import to_cell
+from earmark.formats.tiers import unify_labels
 
-from earmark.atomic import StrPath, replacing
-from earmark.formats import index as index_json
-from earmark.timeline import Index, Timeline
-
-__all__ = ["labels_beside", "read_index", "read_timeline", "write_index", "write_timeline"]
-
-
-def read_timeline(path: StrPath) -> Timeline:
-    """Read Audacity labels."""
-    rows = (line.split("\t") for line in Path(path).read_text("utf-8-sig").splitlines() if line)
-    return Timeline((float(row[0]), float(row[1]), row[2]) for row in rows if row[0] != "\\")
-
-
-def write_timeline(timeline: Timeline, path: StrPath) -> None:
-    """Write Audacity labels."""
-    with replacing(path) as draft:
-        lines = (f"{s.start:.6f}\t{s.end:.6f}\t{s.label}\n" for s in timeline)
-        draft.write_text("".join(lines), "utf-8")
-
-
-def read_index(path: StrPath) -> Index:
-    """Read an index from JSON."""
-    return index_json.parse(Path(path).read_text("utf-8-sig"))
-
-
-def write_index(index: Index, path: StrPath) -> None:
-    """Write an index as JSON."""
-    with replacing(path) as draft:
-        draft.write_text(index_json.render(index), "utf-8")
-
-
-def labels_beside(audio_path: StrPath) -> Path | None:
-    """The label file that has the same stem as a recording, if there is one."""
-    path = Path(audio_path).with_suffix(".txt")
-    return path if path.is_file() else None
+__all__ = [
+    "FORMATS",
+    "LABEL_SUFFIXES",
+    "PLAIN_TIER",
+    "LabelFile",
+    "format_named",
+    "labels_beside",
+    "read_index",
+    "read_timeline",
+    "render_index",
+    "to_cell",
+    "unify_labels",
+    "write_index",
+    "write_timeline",
+]

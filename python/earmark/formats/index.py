@@ -1,31 +1,73 @@
 """The index: a recording's duration and its tiers, as JSON."""
 
 import json
+import math
 from typing import Any
 
+import numpy as np
+
 from earmark.errors import InputError
-from earmark.timeline import Index, Segment, Timeline
+from earmark.formats.draft import Draft
+from earmark.timeline import Index, Segment
 
 VERSION = 1
 
 
-def parse(text: str) -> Index:
-    record = json.loads(text)
-    if record["version"] != VERSION:
-        raise InputError("unknown version")
-    tiers = {
-        name: Timeline(Segment(r.pop("start"), r.pop("end"), r.pop("label"), r) for r in rows)
-        for name, rows in record["tiers"].items()
-    }
-    return Index(record["duration"], tiers)
+def parse(text: str, draft: Draft) -> None:
+    try:
+        record = json.loads(text)
+    except json.JSONDecodeError as error:
+        draft.line = error.lineno
+        raise InputError(f"not valid JSON: {error.msg}") from None
+    except (RecursionError, ValueError):
+        raise InputError("not an index: the JSON is too deep, or a number too long") from None
+    if not isinstance(record, dict) or not isinstance(record.get("tiers"), dict):
+        raise InputError('not an index: it needs an object named "tiers"')
+    if record.get("version", VERSION) != VERSION:
+        raise InputError(f"the index has version {record['version']!r}; earmark reads {VERSION}")
+    draft.duration = _time(record.get("duration", 0), "duration")
+    for tier, rows in record["tiers"].items():
+        if not isinstance(rows, list):
+            raise InputError(f"tier {tier!r} must be a list of segments")
+        segments = draft.segments[""][tier]
+        try:
+            for row in rows:
+                segments.append(_segment(row))
+        except InputError as error:
+            raise InputError(f"tier {tier!r}, segment {len(segments) + 1}: {error}") from None
 
 
-def render(index: Index) -> str:
+def _segment(row: Any) -> Segment:
+    if type(row) is not dict or type(row.get("label")) not in (str, int):
+        raise InputError('it needs a "start", an "end" and a "label"')
+    start, end = _time(row.pop("start", None), "start"), _time(row.pop("end", None), "end")
+    return Segment(start, end, str(row.pop("label")), row)
+
+
+def _time(value: Any, name: str) -> float:
+    if type(value) not in (int, float) or not abs(value) < 1e10:
+        raise InputError(f'"{name}" must be a number of seconds, got {str(value)[:40]!r}')
+    return float(value)
+
+
+def render(index: Index, recording: str) -> str:
     tiers = {name: [_row(segment) for segment in tier] for name, tier in index.tiers.items()}
-    record = {"version": VERSION, "duration": index.duration, "tiers": tiers}
-    return json.dumps(record, ensure_ascii=False, default=lambda value: value.tolist()) + "\n"
+    record = {"version": VERSION, "duration": float(index.duration), "tiers": tiers}
+    return json.dumps(record, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def _row(segment: Segment) -> dict[str, Any]:
     start, end = round(float(segment.start), 6), round(float(segment.end), 6)
-    return {"start": start, "end": end, "label": segment.label, **segment.details}
+    row = {"start": start, "end": end, "label": segment.label}
+    return row | {k: plain(v) for k, v in segment.details.items() if k not in row}
+
+
+def plain(value: Any) -> Any:
+    """A detail as JSON holds it: no NumPy types, and null for a number that is not finite."""
+    if isinstance(value, np.generic | np.ndarray):
+        return plain(value.tolist())
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list | tuple) else value
