@@ -6,19 +6,45 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from earmark.errors import EarmarkError as EarmarkError
     from earmark.errors import EarmarkWarning as EarmarkWarning
+    from earmark.errors import ImpossibleError as ImpossibleError
+    from earmark.errors import InputError as InputError
     from earmark.frontend import Frames as Frames
     from earmark.frontend import Frontend as Frontend
+    from earmark.loading import load as load
+    from earmark.models import Chain as Chain
+    from earmark.models import Hmm as Hmm
+    from earmark.models import Loop as Loop
+    from earmark.models import Mixtures as Mixtures
+    from earmark.models import Sequences as Sequences
+    from earmark.models import Statistics as Statistics
+    from earmark.models import forward as forward
+    from earmark.models import posteriors as posteriors
+    from earmark.models import viterbi as viterbi
+    from earmark.timeline import Index as Index
     from earmark.timeline import Segment as Segment
     from earmark.timeline import Timeline as Timeline
 
 # Names are imported on first use, so that each command starts with only what it needs.
 _HOMES = {
+    "Chain": "models",
     "EarmarkError": "errors",
     "EarmarkWarning": "errors",
     "Frames": "frontend",
     "Frontend": "frontend",
+    "Hmm": "models",
+    "ImpossibleError": "errors",
+    "Index": "timeline",
+    "InputError": "errors",
+    "Loop": "models",
+    "Mixtures": "models",
     "Segment": "timeline",
+    "Sequences": "models",
+    "Statistics": "models",
     "Timeline": "timeline",
+    "forward": "models",
+    "load": "loading",
+    "posteriors": "models",
+    "viterbi": "models",
 }
 __all__ = sorted(_HOMES)
 

@@ -6,6 +6,7 @@
 
 mod aligned;
 mod instructions;
+mod matrix;
 mod real;
 mod vector;
 
@@ -13,5 +14,6 @@ pub use aligned::Aligned;
 pub use fearless_simd::{Level, dispatch, prelude::*};
 pub use fearless_simd_macros::simd;
 pub use instructions::{instruction_sets, lanes_at, level, use_instruction_set};
+pub use matrix::whitening;
 pub use real::Real;
-pub use vector::{Vector, exp, lanes, ln, load, load_or, splat, store, store_within};
+pub use vector::{Vector, exp, lanes, ln, load, load_many, load_or, splat, store, store_within};

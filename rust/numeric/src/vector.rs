@@ -23,6 +23,21 @@ pub fn load<S: Simd, F: Real>(simd: S, values: &[F], at: usize) -> Vector<F, S> 
     SimdBase::from_slice(simd, &values[at..][..lanes::<F, S>()])
 }
 
+/// Loads `N` consecutive vectors.
+#[inline(always)]
+pub fn load_many<S: Simd, F: Real, const N: usize>(
+    simd: S,
+    values: &[F],
+    at: usize,
+) -> [Vector<F, S>; N] {
+    let values = &values[at..][..N * lanes::<F, S>()];
+    let mut vectors = [splat(simd, F::ZERO); N];
+    for (n, vector) in vectors.iter_mut().enumerate() {
+        *vector = load(simd, values, n * lanes::<F, S>());
+    }
+    vectors
+}
+
 #[inline(always)]
 pub fn store<S: Simd, F: Real>(vector: Vector<F, S>, values: &mut [F], at: usize) {
     vector.store_slice(&mut values[at..][..lanes::<F, S>()]);

@@ -1,0 +1,25 @@
+"""Training is accumulate, merge, update: from a start, by Baum-Welch, within a prior."""
+
+from earmark.training.baum_welch import Training, baum_welch, steps
+from earmark.training.fitting import adapt, fit_hmm, fit_mixtures
+from earmark.training.gathering import gather
+from earmark.training.prior import Prior, spread
+from earmark.training.starts import cluster, gaussians, split, start_hmm
+from earmark.training.update import Update
+
+__all__ = [
+    "Prior",
+    "Training",
+    "Update",
+    "adapt",
+    "baum_welch",
+    "cluster",
+    "fit_hmm",
+    "fit_mixtures",
+    "gather",
+    "gaussians",
+    "split",
+    "spread",
+    "start_hmm",
+    "steps",
+]

@@ -1,0 +1,84 @@
+"""Statistics of data that comes in parts: from memory or a stream, here or on an executor."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from earmark.errors import InputError
+from earmark.models import Hmm, Mixtures, Sequences, Statistics
+
+InMemory = Sequences | NDArray[Any] | Iterable[ArrayLike]
+# A part may be a function that loads it, which is then called where the part is accumulated.
+Part = InMemory | Callable[[], InMemory]
+Data = InMemory | Callable[[], Iterable[Part]]
+
+MAX_PARTS = 16
+MAX_IN_FLIGHT = 32
+# About a millisecond's multiply-adds: enough to make the cost of handing out a part negligible.
+PART_WORK = 2e6
+
+
+def in_parts(model: Hmm | Mixtures, data: Data) -> Callable[[], Iterable[Part]]:
+    """`data` as a function that gives its parts anew for each pass.
+
+    The cuts depend only on the data and the model's size, so no executor changes the result.
+    """
+    if callable(data):
+        return data
+    if isinstance(data, Iterator):
+        raise InputError(
+            "training reads its data many times, and an iterator can be read only once; "
+            "pass a list, or a function that makes the iterator"
+        )
+    whole = Sequences.of(data)
+    whole.check_finite()
+    mixtures = model if isinstance(model, Mixtures) else model.emissions
+    work = len(whole.frames) * (mixtures.variances.size + 50 * model.n_states)
+    n_parts = int(min(MAX_PARTS, max(1, work // PART_WORK), max(1, len(whole.frames) // 2048)))
+    if isinstance(model, Mixtures) and n_parts > 1:
+        edges = np.linspace(0, len(whole.frames), n_parts + 1).astype(int)
+        whole = Sequences(whole.frames, np.diff(edges), whole.states)
+    parts = whole.split(n_parts) if n_parts > 1 else [whole]
+    return lambda: parts
+
+
+def gather(model: Hmm | Mixtures, data: Data, executor: Executor | None = None) -> Statistics:
+    """The sum of the statistics of `data`, with a bounded number of parts in memory."""
+    parts = in_parts(model, data)()
+    each = (
+        (_accumulate(model, part) for part in parts)
+        if executor is None
+        else _submitted(executor, model, parts)
+    )
+    if (first := next(each, None)) is None or not (total := reduce(add, each, first)).n_frames:
+        raise InputError("there are no frames to train on, or the model can emit none of them")
+    return total
+
+
+def _accumulate(model: Hmm | Mixtures, part: Part) -> Statistics:
+    data = Sequences.of(part() if callable(part) else part)
+    if isinstance(model, Mixtures):
+        return model.accumulate(data.frames, data.states)
+    return model.accumulate(data.frames, data.lengths, data.states)
+
+
+def _submitted(
+    executor: Executor, model: Hmm | Mixtures, parts: Iterable[Part]
+) -> Iterator[Statistics]:
+    waiting: deque[Future[Statistics]] = deque()
+    try:
+        for part in parts:
+            waiting.append(executor.submit(_accumulate, model, part))
+            while waiting and (len(waiting) >= MAX_IN_FLIGHT or waiting[0].done()):
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        for future in waiting:
+            future.cancel()

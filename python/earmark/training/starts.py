@@ -1,0 +1,191 @@
+"""Sound starting points for training, which the units of a feature do not change."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from earmark.errors import InputError
+from earmark.models import Hmm, Mixtures, Sequences, Topology, topology
+from earmark.models.arrays import (
+    Doubles,
+    Floats,
+    Integers,
+    Seed,
+    as_count,
+    as_frames,
+    as_whole_numbers,
+)
+from earmark.training.prior import spread
+from earmark.training.update import Update
+
+LLOYD_STEPS = 8
+# How far the halves of a split Gaussian move apart, in standard deviations along its widest axis.
+SPLIT_OFFSET = 0.6
+
+
+def cluster(frames: ArrayLike, n_clusters: int, *, rng: Seed = 0) -> NDArray[np.intp]:
+    """Each frame's cluster, by greedy k-means++ and k-means on a sample of standardised frames.
+
+    Clusters are left empty if there are too few distinct frames.
+    """
+    frames, n_clusters = as_frames(frames), as_count("n_clusters", n_clusters, lowest=1)
+    variances, rng = spread(frames), np.random.default_rng(rng)
+    if n_clusters == 1:
+        return np.zeros(len(frames), np.intp)
+    scales = np.where(variances > 0, variances, np.inf) ** -0.5
+    rows = rng.choice(len(frames), min(len(frames), 1000 + 20 * n_clusters), replace=False)
+    origin = frames[rows].mean(axis=0, dtype=float)
+    sample = ((frames[rows] - origin) * scales).clip(-1e6, 1e6).astype(np.float32)
+    centres = _seeds(sample, n_clusters, rng)
+    nearest = np.full(len(sample), -1)
+    for _ in range(LLOYD_STEPS):
+        balls = _balls(centres, np.ones_like(scales))
+        before, nearest = nearest, _nearest(balls, sample)
+        if (nearest == before).all():
+            break
+        centres = balls.accumulate(sample, nearest).means[:, 0]
+    deviations = np.where(variances > 0, np.sqrt(variances), 0)
+    widths = np.where(variances > 0, variances, 1 + origin**2)
+    return _nearest(_balls(origin + centres * deviations, widths), frames)
+
+
+def _balls(centres: Floats, variances: Doubles) -> Mixtures:
+    means = centres[:, None]
+    return Mixtures(np.ones((len(centres), 1)), means, np.broadcast_to(variances, means.shape))
+
+
+def _nearest(balls: Mixtures, frames: Floats) -> NDArray[np.intp]:
+    step = max(256, 2**17 // balls.n_states)
+    blocks = (frames[first : first + step] for first in range(0, len(frames), step))
+    return np.concatenate([balls.log_likelihood(block).argmax(axis=1) for block in blocks])
+
+
+def _seeds(sample: Floats, n_clusters: int, rng: np.random.Generator) -> Floats:
+    """Draw far-flung frames a few at a time, and keep each time the one that helps most."""
+    columns, norms = np.ascontiguousarray(sample.T), (sample**2).sum(axis=1)
+    chosen, distances = [0], ((sample - sample[0]) ** 2).sum(axis=1)
+    for draws in rng.random((n_clusters - 1, 3 + int(np.log(n_clusters)))):
+        reach = np.cumsum(distances, dtype=float)
+        trials = np.searchsorted(reach, draws * reach[-1])
+        closer = np.minimum(distances, norms[trials, None] - 2 * sample[trials] @ columns + norms)
+        best = closer.sum(axis=1).argmin()
+        chosen.append(trials[best])
+        distances = np.maximum(closer[best], 0)
+    return sample[chosen]
+
+
+def gaussians(
+    frames: ArrayLike, states: ArrayLike, n_states: int, update: Update, *, full: bool = False
+) -> Mixtures:
+    """One Gaussian for the frames of each state. A state without any gets that of all."""
+    frames = as_frames(frames)
+    variances = spread(frames)
+    variances = np.where(variances > 0, variances, 1 + np.square(frames[0], dtype=float))
+    bank = _balls(
+        np.broadcast_to(frames.mean(axis=0, dtype=float), (n_states, frames.shape[1])), variances
+    )
+    # Means come first, so that variances are summed about them and do not cancel.
+    bank = Update(learn={"means"})(bank, bank.accumulate(frames, states))
+    bank = bank.with_full_covariances() if full else bank
+    return Update(update.prior, share=update.share, spherical=update.spherical)(
+        bank, bank.accumulate(frames, states)
+    )
+
+
+def start_hmm(
+    data: Sequences,
+    n_states: int,
+    shape: Topology,
+    update: Update,
+    *,
+    full: bool = False,
+    exits: bool = True,
+    rng: Seed = 0,
+) -> Hmm:
+    """A model with one Gaussian a state.
+
+    States in a line share each sequence out evenly. Others are clusters of the frames, which a
+    ring puts in the order in which they most often follow one another.
+    """
+    n_states = as_count("n_states", n_states, lowest=1)
+    if shape in ("left-right", "skips"):
+        fewest = n_states if shape == "left-right" else (n_states + 1) // 2
+        if exits and len(data) and data.lengths.min() < fewest:
+            raise InputError(
+                f"sequence {data.lengths.argmin()} has {data.lengths.min()} frames, too few to "
+                f"pass through {n_states} states; use fewer states, or exits=False"
+            )
+        places = np.arange(len(data.frames)) - np.repeat(data.edges[:-1], data.lengths)
+        states = places * n_states // np.repeat(np.maximum(data.lengths, n_states), data.lengths)
+    else:
+        states = cluster(data.frames, n_states, rng=rng)
+        states = _in_ring_order(states, n_states) if shape == "cyclic" else states
+    emissions = gaussians(data.frames, states, n_states, update, full=full)
+    stay = float(np.clip(1 - (np.count_nonzero(np.diff(states)) + 1) / len(states), 0.3, 0.99))
+    return Hmm.on(topology(shape, n_states, stay=stay, exits=exits), emissions)
+
+
+def _in_ring_order(states: Integers, n_states: int) -> NDArray[np.intp]:
+    moves = np.bincount(states[:-1] * n_states + states[1:], minlength=n_states**2).reshape(
+        n_states, -1
+    )
+    order = [int(states[0])]
+    while len(order) < n_states:
+        moves[:, order[-1]] = -1
+        order.append(int(moves[order[-1]].argmax()))
+    return np.argsort(order)[states]
+
+
+def split(
+    mixtures: Mixtures,
+    sizes: int | ArrayLike,
+    frames: ArrayLike | None = None,
+    states: ArrayLike | None = None,
+) -> Mixtures:
+    """Split each state's heaviest Gaussians in two until it has `sizes` of them.
+
+    Given frames and their states, as `Mixtures.accumulate` takes them, the halves of a diagonal
+    Gaussian part along the direction in which its frames are most correlated. That finds clusters
+    which no single feature shows.
+    """
+    each = np.full(mixtures.n_states, sizes) if np.ndim(sizes) == 0 else sizes
+    wanted = as_whole_numbers("sizes", each, lowest=1, size=mixtures.n_states)
+    while (missing := np.minimum(wanted - mixtures.sizes, mixtures.sizes)).max() > 0:
+        offsets = _widest_axes(mixtures, frames, states) * SPLIT_OFFSET
+        weights, means, variances = mixtures.padded(
+            max(mixtures.n_components, (mixtures.sizes + missing).max())
+        )
+        for state in np.flatnonzero(missing > 0):
+            heavy = np.argsort(-weights[state], kind="stable")[: missing[state]]
+            free = np.flatnonzero(weights[state] == 0)[: missing[state]]
+            offset = offsets[state, heavy]
+            weights[state, free] = weights[state, heavy] = weights[state, heavy] / 2
+            means[state, free] = means[state, heavy] + offset
+            means[state, heavy] -= offset
+            variances[state, heavy] -= (
+                offset[:, :, None] * offset[:, None] if mixtures.full else offset**2
+            )
+            variances[state, free] = variances[state, heavy]
+        mixtures = Mixtures(weights, means, variances)
+    return mixtures
+
+
+def _widest_axes(mixtures: Mixtures, frames: ArrayLike | None, states: ArrayLike | None) -> Doubles:
+    """One standard deviation along each Gaussian's main axis, in units of its own deviations."""
+    deviations = np.sqrt(np.where(mixtures.weights[..., None] > 0, mixtures.diagonals, 1))
+    if frames is None and mixtures.full:
+        covariances = mixtures.variances
+    elif frames is None:
+        return np.asarray(
+            deviations * np.resize([1, -1], mixtures.n_features) / np.sqrt(mixtures.n_features)
+        )
+    else:
+        seen = mixtures.with_full_covariances().accumulate(frames, states)
+        covariances = seen.about(seen.means).second / np.maximum(seen.counts, 1)[..., None, None]
+    correlations = covariances / deviations[..., None] / deviations[..., None, :]
+    axes = np.broadcast_to(np.cos(np.arange(mixtures.n_features)), deviations.shape)[..., None]
+    for _ in range(12):  # Power iteration: any direction near the main axis will do.
+        axes = correlations @ axes
+        lengths = np.linalg.norm(axes, axis=2, keepdims=True)
+        axes = axes / np.maximum(lengths, 1e-300)
+    steps = correlations @ axes / np.sqrt(np.maximum(lengths, 1e-300))
+    return np.asarray(steps[..., 0].clip(-1, 1) * deviations)

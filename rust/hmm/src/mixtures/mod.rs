@@ -1,0 +1,142 @@
+//! A bank of Gaussian mixtures, one for each state.
+
+mod block;
+mod moments;
+mod score;
+
+use std::f64::consts::TAU;
+use std::ops::Range;
+
+use earmark_numeric::{Aligned, Level, Real, lanes_at, level, whitening};
+
+pub(crate) use block::{BLOCK, Block};
+pub(crate) use moments::Accumulator;
+pub use moments::{Moments, Occupancy};
+pub(crate) use score::Scorer;
+
+use crate::{Error, Result};
+
+/// Gaussians in the form that scoring reads. Components of weight zero are left out.
+///
+/// Frames are first *standardised*, `(x - centre) * unit`. The centre removes an offset that all
+/// means share and the unit is a power of two, so this loses nothing, and it keeps features that
+/// are tiny, huge or far from zero within what `F` can square.
+#[derive(Debug)]
+pub struct Mixtures<F> {
+    level: Level,
+    n_features: usize,
+    /// `n_features`, rounded up to whole vectors.
+    stride: usize,
+    full: bool,
+    /// State `k` owns the Gaussians `firsts[k]..firsts[k + 1]`.
+    firsts: Vec<usize>,
+    /// Each Gaussian's place in the caller's `[state][component]` grid, and that grid's size.
+    slots: Vec<usize>,
+    n_slots: usize,
+    centre: Aligned<F>,
+    unit: Aligned<F>,
+    /// Standardised means, `[gaussian][stride]`.
+    means: Aligned<F>,
+    /// For each Gaussian and feature, a shift and then that feature's row of the whitening matrix.
+    whitening: Vec<F>,
+    /// The log of each Gaussian's weight times its density at the mean.
+    log_peaks: Vec<F>,
+}
+
+impl<F: Real> Mixtures<F> {
+    /// Takes `weights[state][component]`, `means[state][component][feature]` and, for each
+    /// component, its variances or, if `full`, its covariance matrix.
+    pub fn new(
+        n_states: usize,
+        weights: &[f64],
+        means: &[f64],
+        variances: &[f64],
+        full: bool,
+    ) -> Result<Self> {
+        let (n_slots, n_components) = (weights.len(), weights.len() / n_states);
+        let (n_features, n_entries) = (means.len() / n_slots, variances.len() / n_slots);
+        let slots: Vec<usize> = (0..n_slots).filter(|&slot| weights[slot] > 0.0).collect();
+        let level = level();
+        let stride = n_features.next_multiple_of(lanes_at::<F>(level));
+        let mut bank = Self {
+            level,
+            n_features,
+            stride,
+            full,
+            firsts: (0..=n_states)
+                .map(|k| slots.partition_point(|&slot| slot < k * n_components))
+                .collect(),
+            slots: slots.clone(),
+            n_slots,
+            centre: Aligned::filled(stride, F::ZERO),
+            unit: Aligned::filled(stride, F::ZERO),
+            means: Aligned::filled(slots.len() * stride, F::ZERO),
+            whitening: Vec::with_capacity(slots.len() * (n_features + n_entries)),
+            log_peaks: Vec::with_capacity(slots.len()),
+        };
+        let diagonal_step = if full { n_features + 1 } else { 1 };
+        for d in 0..n_features {
+            let (low, high) = extremes(slots.iter().map(|slot| means[slot * n_features + d]));
+            let (_, widest) =
+                extremes(slots.iter().map(|slot| variances[slot * n_entries + d * diagonal_step]));
+            let reach = f64::from(F::EXPONENT_BIAS - 2);
+            bank.centre[d] = F::of(low.max(0.0).min(high));
+            bank.unit[d] = F::of((-0.5 * widest.log2()).round().clamp(-reach, reach).exp2());
+        }
+        for slot in slots {
+            let mean = &means[slot * n_features..][..n_features];
+            bank.push(weights[slot], mean, &variances[slot * n_entries..][..n_entries]).ok_or(
+                Error::NotPositiveDefinite {
+                    state: slot / n_components,
+                    component: slot % n_components,
+                },
+            )?;
+        }
+        Ok(bank)
+    }
+
+    fn push(&mut self, weight: f64, mean: &[f64], variance: &[f64]) -> Option<()> {
+        let n = self.n_features;
+        let matrix = match self.full {
+            true => whitening(variance, n)?,
+            false => variance.iter().map(|variance| variance.sqrt().recip()).collect(),
+        };
+        let standard = |d: usize| (mean[d] - self.centre[d].wide()) * self.unit[d].wide();
+        let mut log_peak = weight.ln() - 0.5 * n as f64 * TAU.ln();
+        for d in 0..n {
+            self.means[self.log_peaks.len() * self.stride + d] = F::of(standard(d));
+            let (first, row) =
+                if self.full { (0, &matrix[d * n..][..=d]) } else { (d, &matrix[d..=d]) };
+            // The factor makes the sum of squares half the squared distance.
+            let scaled = (first..)
+                .zip(row)
+                .map(|(k, w)| (k, F::of(w * 0.5f64.sqrt() / self.unit[k].wide())));
+            self.whitening
+                .push(F::of(-scaled.clone().map(|(k, w)| w.wide() * standard(k)).sum::<f64>()));
+            self.whitening.extend(scaled.map(|(_, w)| w));
+            log_peak += row[row.len() - 1].ln();
+        }
+        self.log_peaks.push(F::of(log_peak));
+        log_peak.is_finite().then_some(())
+    }
+
+    pub fn n_states(&self) -> usize {
+        self.firsts.len() - 1
+    }
+
+    pub fn n_features(&self) -> usize {
+        self.n_features
+    }
+
+    fn n_gaussians(&self) -> usize {
+        self.slots.len()
+    }
+
+    fn gaussians(&self, state: usize) -> Range<usize> {
+        self.firsts[state]..self.firsts[state + 1]
+    }
+}
+
+fn extremes(values: impl Iterator<Item = f64>) -> (f64, f64) {
+    values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), x| (low.min(x), high.max(x)))
+}

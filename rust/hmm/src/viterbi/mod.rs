@@ -1,0 +1,223 @@
+//! The Viterbi recursion, `δ'[j] = max_i (δ[i] + ln a[i][j]) + ln b[j]`, and when to commit to it.
+//!
+//! Frames are committed at the end of the sequence; at a fusion point, where all surviving paths
+//! agree (Bloit, 2007), which changes nothing in the result; or, forced, at a bound on the delay.
+//! Ties go to the lowest state, both at the last frame and among the sources of a state.
+
+mod survivors;
+mod trellis;
+
+use earmark_numeric::*;
+
+use crate::chain::{Best, Row, Scores};
+use crate::{Chain, Error, Result};
+use survivors::Survivors;
+pub(crate) use trellis::Sources;
+use trellis::{Trellis, best_of};
+
+/// Fusion is looked for at least this often, in frames, which keeps the trellis in the cache.
+const PATIENCE: usize = 2048;
+
+/// When frames are committed, and to what.
+#[derive(Debug, Clone, Default)]
+pub struct Commitment {
+    /// The most frames that may wait. Without it, the path is exact.
+    pub max_delay: Option<usize>,
+    /// A label for each state. Paths then need only agree on the label, which is what is output.
+    pub labels: Option<Vec<u32>>,
+    /// Paths this far behind the best, in nats, are dropped.
+    pub beam: Option<f64>,
+    /// The most memory that waiting frames may take.
+    pub max_bytes: Option<usize>,
+}
+
+#[derive(Debug)]
+pub struct Decoder<F> {
+    commitment: Commitment,
+    /// `δ` of the last frame, less `offset`, and its maximum.
+    row: Row<F>,
+    peak: F,
+    offset: f64,
+    reached: Aligned<F>,
+    n_frames: usize,
+    trellis: Trellis<F>,
+    survivors: Survivors,
+    /// The states, or labels, that are committed and not yet taken.
+    pub decided: Vec<i64>,
+    /// The places in `decided` of forced commits.
+    pub forced: Vec<usize>,
+}
+
+impl<F: Real> Decoder<F> {
+    pub fn new(chain: &Chain<F>, commitment: Commitment) -> Self {
+        Self {
+            commitment,
+            row: Row::new(chain.stride),
+            peak: F::ZERO,
+            offset: 0.0,
+            reached: Aligned::filled(chain.stride, F::ZERO),
+            n_frames: 0,
+            trellis: Trellis::new(chain.stride),
+            survivors: Survivors::default(),
+            decided: Vec::new(),
+            forced: Vec::new(),
+        }
+    }
+
+    /// How many frames wait to be committed.
+    pub fn delay(&self) -> usize {
+        self.trellis.len()
+    }
+
+    /// The log joint probability of the best path into each state at the last frame.
+    pub fn log_probabilities(&self, chain: &Chain<F>) -> Vec<f64> {
+        let row = if self.n_frames == 0 { &chain.log_start } else { self.row.states() };
+        row[..chain.n_states].iter().map(|score| self.offset + score.wide()).collect()
+    }
+
+    /// Takes rows of scores. Errors number the rows from the start of the sequence.
+    pub fn push(&mut self, chain: &Chain<F>, mut scores: &[F]) -> Result<()> {
+        while !scores.is_empty() {
+            let waiting = self.delay();
+            let room = self
+                .commitment
+                .max_delay
+                .map_or(usize::MAX, |bound| bound.saturating_add(1) - waiting);
+            let now;
+            (now, scores) = scores.split_at(scores.len().min(room.min(PATIENCE) * chain.n_states));
+            dispatch!(chain.level, simd => self.advance(simd, chain, now))?;
+            let overdue = |decoder: &Self| {
+                decoder.commitment.max_delay.is_some_and(|bound| decoder.delay() > bound)
+            };
+            if overdue(self) || self.delay() >= self.survivors.len() + PATIENCE {
+                self.fuse(chain)?;
+            }
+            if overdue(self) {
+                self.force(chain);
+            }
+        }
+        Ok(())
+    }
+
+    #[simd]
+    fn advance<S: Simd>(&mut self, simd: S, chain: &Chain<F>, all: &[F]) -> Result<()> {
+        let (n_states, lanes, never) =
+            (chain.n_states, lanes::<F, S>(), splat(simd, F::NEG_INFINITY));
+        let (reached, n_before) = (&mut self.reached[..], self.trellis.len());
+        for (t, kept) in
+            self.trellis.grow(all.len() / n_states).chunks_exact_mut(chain.stride).enumerate()
+        {
+            match self.n_frames {
+                0 => reached.copy_from_slice(&chain.log_start),
+                _ => chain.ahead.follow::<S, Best>(simd, &mut self.row, reached),
+            }
+            let scores = Scores { all, at: t * n_states, n_states };
+            let mut peaks = never;
+            for at in (0..kept.len()).step_by(lanes) {
+                // Taking off the last peak keeps scores small, and so precise, however long the stream.
+                let score = (load(simd, reached, at) - self.peak) + scores.load(simd, at);
+                peaks = peaks.max(score);
+                store::<S, F>(score, kept, at);
+            }
+            let peak = peaks.reduce_max();
+            if peak == F::NEG_INFINITY {
+                self.trellis.truncate(n_before + t);
+                return Err(Error::Impossible { row: self.n_frames });
+            }
+            let row = self.row.states_mut();
+            for at in (0..kept.len()).step_by(lanes) {
+                let mut score = load(simd, kept, at);
+                if let Some(beam) = self.commitment.beam {
+                    score = score.simd_ge(peak - F::of(beam)).select(score, never);
+                    store::<S, F>(score, kept, at);
+                }
+                store::<S, F>(score, row, at);
+            }
+            self.offset += self.peak.wide();
+            self.peak = peak;
+            self.n_frames += 1;
+        }
+        Ok(())
+    }
+
+    /// Commits every frame on which the survivors agree.
+    pub fn fuse(&mut self, chain: &Chain<F>) -> Result<()> {
+        if let Some((frame, state)) = self.survivors.trace(chain, &self.trellis) {
+            self.commit_path(chain, frame + 1, state);
+        }
+        self.commit_agreed();
+        let n_bytes = self.delay() * Survivors::bytes_a_frame::<F>(chain.stride);
+        match self.commitment.max_bytes {
+            Some(limit) if n_bytes > limit => Err(Error::NeverFuses { n_frames: self.delay() }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Commits the oldest frame as the best path has it, and drops the paths that differ there.
+    fn force(&mut self, chain: &Chain<F>) {
+        let labels = &self.commitment.labels;
+        let best = best_of(self.row.states().iter().copied()).0;
+        let kept = self.survivors.side_with(best, |state| label_of(labels, state));
+        let row = self.trellis.last_mut();
+        for (state, score) in (0..).zip(&mut row[..chain.n_states]) {
+            if !kept(state) {
+                *score = F::NEG_INFINITY;
+            }
+        }
+        drop(kept);
+        self.row.states_mut().copy_from_slice(row);
+        self.forced.push(self.decided.len());
+        self.commit_agreed();
+    }
+
+    fn commit_agreed(&mut self) {
+        while let Some(label) =
+            self.survivors.agreed(|state| label_of(&self.commitment.labels, state))
+        {
+            self.decided.push(label);
+            self.survivors.drop_oldest(1);
+            self.trellis.drop_oldest(1);
+        }
+    }
+
+    fn commit_path(&mut self, chain: &Chain<F>, n_frames: usize, last: u32) {
+        let first = self.decided.len();
+        self.decided.resize(first + n_frames, 0);
+        self.trellis.backtrack(chain, last, &mut self.decided[first..]);
+        relabel(&self.commitment.labels, &mut self.decided[first..]);
+        self.survivors.drop_oldest(n_frames);
+        self.trellis.drop_oldest(n_frames);
+    }
+
+    /// The waiting frames as the best path has them now.
+    pub fn tentative(&self, chain: &Chain<F>) -> Vec<i64> {
+        let mut path = vec![0; self.delay()];
+        self.trellis.backtrack(chain, best_of(self.row.states().iter().copied()).0, &mut path);
+        relabel(&self.commitment.labels, &mut path);
+        path
+    }
+
+    /// Commits the rest, gives the path's log joint probability, and makes ready for a new sequence.
+    pub fn finish(&mut self, chain: &Chain<F>) -> Result<f64> {
+        let Some(row) = self.n_frames.checked_sub(1) else { return Ok(0.0) };
+        let (last, score) =
+            best_of(self.row.states().iter().zip(&chain.log_exit[..]).map(|(&a, &b)| a + b));
+        if score == F::NEG_INFINITY {
+            return Err(Error::CannotEnd { row });
+        }
+        self.commit_path(chain, self.delay(), last);
+        let total = self.offset + score.wide();
+        (self.n_frames, self.offset, self.peak) = (0, 0.0, F::ZERO);
+        Ok(total)
+    }
+}
+
+fn label_of(labels: &Option<Vec<u32>>, state: u32) -> i64 {
+    i64::from(labels.as_ref().map_or(state, |labels| labels[state as usize]))
+}
+
+fn relabel(labels: &Option<Vec<u32>>, path: &mut [i64]) {
+    if labels.is_some() {
+        path.iter_mut().for_each(|state| *state = label_of(labels, *state as u32));
+    }
+}
