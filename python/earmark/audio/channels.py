@@ -13,6 +13,7 @@ MAX_CHANNELS = 256
 _DEAD = 1e-4  # a channel with less than this share of the loudest one's energy is unplugged
 _OPPOSED = -0.8  # at this correlation, the mean of two channels loses 10 dB
 _EVIDENCE = 2048  # fewer samples than this can look opposed by chance
+_SPAN = 4096  # how closely a change of polarity is followed
 _RAMP = 256  # samples over which one mix fades into the next
 
 
@@ -83,8 +84,13 @@ class Downmix:
         before = self._weights
         if before is not None and len(before) != block.shape[1]:
             before, self._energy = None, 0.0
+        energy = self._energy
         self._weights = self._choose(block, before)
         mono = block @ self._weights
+        if len(block) >= 2 * _SPAN and _cancels_somewhere(block, mono):
+            self._weights, self._energy = before, energy
+            spans = np.array_split(block, len(block) // _SPAN)
+            return np.concatenate([self.push(span) for span in spans])
         if before is not None and not np.array_equal(before, self._weights):
             head = block[:_RAMP]
             fade = np.linspace(1, 0, len(head), dtype=np.float32)
@@ -118,3 +124,10 @@ class Downmix:
             )
         weights: Samples = (signs * signs[live.argmax()] * live / live.sum()).astype(np.float32)
         return weights
+
+
+def _cancels_somewhere(block: Samples, mono: Samples) -> bool:
+    """Whether any span of the mix holds far less than the first channel alone puts in."""
+    n_spans = len(block) // _SPAN
+    mixed, alone = (x[: n_spans * _SPAN].reshape(n_spans, -1)[:, ::29] for x in (mono, block[:, 0]))
+    return bool((mixed.var(axis=1) * block.shape[1] ** 2 < 0.04 * alone.var(axis=1)).any())

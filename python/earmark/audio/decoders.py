@@ -1,70 +1,55 @@
-"""Decoders: blocks of float samples with all their channels, from an array or a file."""
+"""Choosing the decoder for a file or a pipe."""
 
+import atexit
 import os
-from collections.abc import Generator
+import shutil
+import sys
+import tempfile
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import BinaryIO
 
 import soundfile
-from numpy.typing import ArrayLike
 
 from earmark.atomic import StrPath
-from earmark.audio.channels import Samples, by_time, to_float
-from earmark.errors import InputError
-
-BLOCK = 1 << 16
-
-
-class Block(NamedTuple):
-    samples: Samples
-    rate: float
+from earmark.audio.media import MediaDecoder
+from earmark.audio.sound import SoundDecoder
+from earmark.errors import InputError, MissingExtraError
 
 
-class Decoder(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def rate(self) -> float: ...
-    def blocks(self, first: int) -> Generator[Block, None, None]: ...
+def open_decoder(source: StrPath) -> SoundDecoder | MediaDecoder:
+    name, path = os.fspath(source), Path(source)
+    if name == "-":
+        if sys.stdin.isatty():
+            raise InputError("standard input is a terminal: pipe audio into it, or name a file")
+        name, path = "standard input", _spool_once(sys.stdin.buffer)
+    elif not path.is_file():
+        with path.open("rb") as pipe:
+            if not path.is_fifo():
+                raise InputError(f"{name}: not a file or a pipe")
+            path = _spool(pipe)
+    if not path.stat().st_size:
+        raise InputError(f"{name}: there is no audio in it: it is empty")
+    try:
+        return SoundDecoder(path, name)
+    except soundfile.LibsndfileError:
+        pass
+    try:
+        return MediaDecoder(path, name)
+    except MissingExtraError as error:
+        raise MissingExtraError(
+            f"{name}: not WAV, AIFF, FLAC, Ogg or MP3. If it is other audio or video, {error}"
+        ) from None
 
 
-class ArrayDecoder:
-    name = "the array"
-
-    def __init__(self, samples: ArrayLike, rate: float) -> None:
-        self._samples, self.rate = by_time(samples), float(rate)
-
-    def blocks(self, first: int) -> Generator[Block, None, None]:
-        for at in range(first, len(self._samples), BLOCK):
-            yield Block(to_float(self._samples[at : at + BLOCK], self.name, at), self.rate)
-
-
-class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
-    def seekable(self) -> bool:
-        """Keep soundfile from seeking after each read, which restarts lossy decoders."""
-        return False
+def _spool(pipe: BinaryIO) -> Path:
+    """Copy a pipe to disk: most formats need to seek, and a piped header states no true length."""
+    descriptor, name = tempfile.mkstemp(prefix="earmark-")
+    path, owner = Path(name), os.getpid()
+    atexit.register(lambda: path.unlink(missing_ok=True) if os.getpid() == owner else None)
+    with os.fdopen(descriptor, "wb") as file:
+        shutil.copyfileobj(pipe, file)
+    return path
 
 
-class SoundDecoder:
-    def __init__(self, path: Path) -> None:
-        self.name = str(path)
-        path.open("rb").close()
-        try:
-            info = soundfile.info(path)
-        except soundfile.LibsndfileError as error:
-            raise InputError(f"{path}: cannot be read as audio: {error.error_string}") from None
-        self.rate: int = info.samplerate
-        self.channels: int = info.channels
-        self.duration: float = info.duration
-
-    def blocks(self, first: int) -> Generator[Block, None, None]:
-        with _Sequential(os.fsencode(self.name)) as file:
-            if first:
-                file.seek(min(first, file.frames))
-            while len(block := file.read(BLOCK, dtype="float32", always_2d=True)):
-                yield Block(to_float(block, self.name, first), self.rate)
-                first += len(block)
-
-
-def open_decoder(path: StrPath) -> SoundDecoder:
-    return SoundDecoder(Path(path))
+_spool_once = lru_cache(maxsize=1)(_spool)

@@ -13,8 +13,9 @@ import soxr
 from numpy.typing import ArrayLike
 
 from earmark.atomic import StrPath
+from earmark.audio.blocks import ArrayDecoder, Block, Decoder
 from earmark.audio.channels import Downmix, Samples
-from earmark.audio.decoders import ArrayDecoder, Block, Decoder, open_decoder
+from earmark.audio.decoders import open_decoder
 from earmark.errors import InputError
 
 Source = StrPath | ArrayLike
@@ -33,7 +34,7 @@ class AudioInfo:
 
 
 def audio_info(path: StrPath) -> AudioInfo:
-    """Describe a file. The duration of a damaged or media file may be its header's estimate."""
+    """Describe a file. One that is cut short may hold less than the duration that it states."""
     decoder = open_decoder(path)
     return AudioInfo(decoder.rate, decoder.channels, decoder.duration)
 

@@ -50,4 +50,5 @@ def command(
         protect_inputs([output], [source])
         formats.write_index(index, output, format=target, tier=tier, recording=recording)
     else:
-        click.echo(formats.render_index(index, target, tier=tier, recording=recording), nl=False)
+        text = formats.render_index(index, target, tier=tier, recording=recording)
+        click.echo(text.encode(errors="backslashreplace"), nl=False)

@@ -65,10 +65,9 @@ class LabelFile:
         self.recordings: dict[str, Index] = {k or self.path.stem: v for k, v in found.items()}
 
     def choose_recording(self, name: str | None = None) -> tuple[str, Index]:
-        """The recording called `name`. Without one, the only one, or the file's namesake."""
+        """The recording called `name`. Without a name, the only one."""
         names = list(self.recordings)
-        wanted = "_".join((name or self.path.stem).split())
-        matches = [n for n in names if "_".join(n.split()) == wanted]
+        matches = [n for n in names if name and "_".join(n.split()) == "_".join(name.split())]
         if not matches and (len(names) > 1 or name):
             listed = ", ".join(names[:5]) + ", ..." * (len(names) > 5)
             problem = f"has no recording {name!r}" if name else "describes several recordings"

@@ -41,7 +41,7 @@ def _segment(row: Any) -> Segment:
     if type(row) is not dict or type(row.get("label")) not in (str, int):
         raise InputError('it needs a "start", an "end" and a "label"')
     start, end = _time(row.pop("start", None), "start"), _time(row.pop("end", None), "end")
-    return Segment(start, end, str(row.pop("label")), row)
+    return Segment(start, end, str(row.pop("label")).strip(), row)
 
 
 def _time(value: Any, name: str) -> float:

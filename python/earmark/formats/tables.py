@@ -16,7 +16,8 @@ from earmark.formats.spreadsheet import from_cell
 _DELIMITERS = "\t;| ,"  # of equally good ones, the first is taken
 _SAMPLE = 200  # rows that settle the layout
 _WHOLE_SECONDS = 200_000  # whole numbers beyond this count something smaller than seconds
-_QUOTED_BY_PROGRAM = re.compile(r'^"[\d#]|\t"[^\t\n]*""', re.MULTILINE)
+_QUOTED_BY_PROGRAM = re.compile(r'^"[\d#]|\t"[^"\t\n]*(?:""|\t|\n[^\d\\\n])', re.MULTILINE)
+_COMMENT = re.compile(r"//|#(?!N/A$|[A-Z/0]+[!?]$)")  # but no spreadsheet's error, as #REF!
 
 Row = tuple[int, list[str]]
 
@@ -90,7 +91,7 @@ def _is_data(cells: list[str], delimiter: str) -> bool:
 
 
 def _is_comment(cells: list[str], start: int) -> bool:
-    return cells[0].startswith(("#", "//")) and time_of("".join(cells[start : start + 1])) is None
+    return bool(_COMMENT.match(cells[0])) and time_of("".join(cells[start : start + 1])) is None
 
 
 def _header(rows: list[Row], delimiter: str) -> Row | None:
@@ -132,12 +133,12 @@ def _check_times(rows: list[Row], columns: Columns, draft: Draft) -> None:
                     f"{cell[:40]} does not look like seconds: convert the file with --rate, "
                     "the number of its units in a second"
                 )
-    if any("." in cell for _, cell in times) or any(
-        r not in (1, 1 / 60) for r in columns.rates.values()
-    ):
-        for draft.line, cell in times:
-            if "," in cell and re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
-                raise InputError(f"the comma in {cell} may mark decimals or thousands: remove it")
+    marks = {cell.rstrip("0123456789")[-1:] for _, cell in times}
+    if marks >= {".", ","} or any(rate not in (1, 1 / 60) for rate in columns.rates.values()):
+        doubtful = (t for t in times if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", t[1]))
+        for draft.line, cell in doubtful:
+            if "," in cell or "," in marks:
+                raise InputError(f"{cell} may have decimals or thousands: write all times alike")
 
 
 def _read(

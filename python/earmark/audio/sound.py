@@ -1,0 +1,127 @@
+"""Decoding with libsndfile: WAV, AIFF, FLAC, Ogg, MP3 and more."""
+
+import os
+import re
+import tempfile
+import weakref
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO
+
+import soundfile
+
+from earmark.audio import repair
+from earmark.audio.blocks import BLOCK, LONGEST_GAP_S, Block, silence, warn
+from earmark.audio.channels import to_float
+
+_UNKNOWN = 1 << 62  # libsndfile's length for a stream that states none
+_STEP = 512  # samples read at a time near damage
+_OVERSTATED = re.compile(r"(?im)^\s*(?:data|SSND|Data Size|riff)\s*: (\d+) \(should be (\d+)\)")
+_PLACEHOLDERS = range(0x7F00_0000, 0x8000_0100), range(0xFFFF_0000, 1 << 32)
+
+
+class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
+    def __init__(self, raw: IO[bytes]) -> None:
+        os.lseek(raw.fileno(), 0, os.SEEK_SET)
+        super().__init__(os.dup(raw.fileno()))
+
+    def seekable(self) -> bool:
+        """Keep soundfile from seeking after each read, which restarts lossy decoders."""
+        return False
+
+
+class SoundDecoder:
+    """Raises `soundfile.LibsndfileError` if the format is not one of libsndfile's."""
+
+    def __init__(self, path: Path, name: str) -> None:
+        self.name, self._path, self._plan = name, path, repair.inspect(path)
+        self._first = self._build(self._plan.parts[0])
+        weakref.finalize(self, self._first.close)
+        with _Sequential(self._first) as file:
+            self.rate: int = file.samplerate
+            self.channels: int = file.channels
+            sizes = (map(int, pair) for pair in _OVERSTATED.findall(file.extra_info))
+            self._cut_short = any(
+                stated > actual + 16 and not any(stated in span for span in _PLACEHOLDERS)
+                for stated, actual in sizes
+            )
+
+    @property
+    def duration(self) -> float:
+        total = 0.0
+        for raw, rate, _, lost, length in self._parts():
+            if length >= _UNKNOWN:
+                length = sum(len(block.samples) for block in self._decode(raw, 0, length))
+            total += (lost + length) / rate
+        return total
+
+    def blocks(self, first: int) -> Generator[Block, None, None]:
+        for fault in self._plan.faults or [repair.CUT_SHORT] * self._cut_short:
+            warn(self.name, fault)
+        ahead = first / self.rate
+        for raw, rate, channels, lost, length in self._parts():
+            skip = round(ahead * rate)
+            yield from silence(lost - skip, channels, rate)
+            yield from self._decode(raw, max(0, skip - lost), length)
+            ahead = max(0, ahead - (lost + length) / rate)
+
+    def _parts(self) -> Iterator[tuple[IO[bytes], int, int, int, int]]:
+        """Each part's file, rate and channels, and the samples lost before it and held in it."""
+        for at, part in enumerate(self._plan.parts):
+            with ExitStack() as stack:
+                raw = stack.enter_context(self._build(part)) if at else self._first
+                rate, channels, length = self.rate, self.channels, 0
+                try:
+                    with _Sequential(raw) as file:
+                        rate, channels = file.samplerate, file.channels
+                        length = part.n_samples or file.frames
+                except soundfile.LibsndfileError:
+                    warn(self.name, repair.DAMAGED)
+                lost = round((part.seconds or 0) * rate) - length
+                yield raw, rate, channels, lost if 0 < lost < LONGEST_GAP_S * rate else 0, length
+
+    def _build(self, part: repair.Part) -> IO[bytes]:
+        if not part.pieces:
+            return self._path.open("rb")
+        # A real file, since Ctrl-C inside a callback from libsndfile would pass for the end.
+        with ExitStack() as stack, self._path.open("rb") as original:
+            copy = stack.enter_context(tempfile.TemporaryFile())
+            for piece in part.pieces:
+                if isinstance(piece, bytes):
+                    copy.write(piece)
+                else:
+                    original.seek(piece.start)
+                    copy.writelines(
+                        original.read(min(1 << 20, piece.stop - at)) for at in piece[:: 1 << 20]
+                    )
+            copy.truncate(max(part.size, copy.tell()))
+            stack.pop_all()
+            return copy
+
+    def _decode(self, raw: IO[bytes], at: int, length: int) -> Iterator[Block]:
+        """Yield samples `at` to `length`. After an error, creep up to it, then leap past it."""
+        given, careful_until, leap = at, 0, _STEP
+        while at < min(length, given + LONGEST_GAP_S * self.rate):
+            with suppress(soundfile.LibsndfileError), _Sequential(raw) as file:
+                if at:
+                    file.seek(at)
+                while size := min(_STEP if at < careful_until else BLOCK, length - at):
+                    block = file.read(size, dtype="float32", always_2d=True)
+                    if not len(block):
+                        break
+                    if at > given:
+                        warn(self.name, repair.DAMAGED)
+                        yield from silence(at - given, file.channels, file.samplerate)
+                    if file.subtype in ("FLOAT", "DOUBLE"):
+                        block = to_float(block, self.name, at)
+                    yield Block(block, file.samplerate)
+                    given = at = at + len(block)
+                    leap = _STEP
+                break
+            if at >= careful_until and at == given:
+                careful_until = at + BLOCK
+            else:
+                at, leap = at + leap, leap + leap // 2
+        if given + _STEP < length < _UNKNOWN and not self._plan.faults:
+            warn(self.name, repair.CUT_SHORT)
