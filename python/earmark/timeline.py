@@ -1,9 +1,11 @@
 """Labelled segments in seconds: what every detector returns and every label format holds."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
+from itertools import accumulate
 from typing import Any, overload
 
 from earmark.errors import InputError
@@ -91,6 +93,13 @@ class Timeline(Sequence[Segment]):
     def only(self, *labels: str) -> "Timeline":
         """The segments that have one of `labels`."""
         return Timeline(segment for segment in self if segment.label in labels)
+
+    def inside(self, spans: "Timeline") -> "Timeline":
+        """The segments whose middle lies in one of `spans`."""
+        starts = [span.start for span in spans]
+        reach = [-math.inf, *accumulate((span.end for span in spans), max)]
+        middles = (((s.start + s.end) / 2, s) for s in self)
+        return Timeline(s for middle, s in middles if middle < reach[bisect_right(starts, middle)])
 
     def to_pandas(self) -> Any:
         """A `pandas.DataFrame` with columns start, end, label, and one for each detail."""

@@ -14,7 +14,7 @@ from earmark.evaluation.speakers import (
     score_segmentation,
     score_tracking,
 )
-from earmark.evaluation.trials import DetCurve, Trials, det_curve, score_trials
+from earmark.evaluation.trials import DetCurve, Trials, det_curve, score_event_trials, score_trials
 from earmark.evaluation.words import WordScore, score_words, split_words
 
 __all__ = [
@@ -31,6 +31,7 @@ __all__ = [
     "match_events",
     "score_classes",
     "score_diarization",
+    "score_event_trials",
     "score_events",
     "score_segmentation",
     "score_tracking",

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from earmark.errors import InputError
 from earmark.evaluation.cells import Cells
 from earmark.evaluation.counts import Additive
-from earmark.timeline import Timeline
+from earmark.evaluation.events import match_events
+from earmark.timeline import Segment, Timeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +59,7 @@ def score_trials(reference: Timeline, found: Timeline, *, within: Timeline | Non
 
     The claim is true if the reference gives over half of the segment the same label.
     """
-    field = "score" if any("score" in s.details for s in found) else "confidence"
-    claims = Timeline(s for s in found if isinstance(s.details.get(field), int | float | np.number))
+    claims = Timeline(s for s in found if _score(s) is not None)
     if not claims:
         return Trials((), ())
     cells = Cells(reference, claims, 0, within)
@@ -68,6 +68,20 @@ def score_trials(reference: Timeline, found: Timeline, *, within: Timeline | Non
     shared = cells.shared(spans, cells.by_label(reference, claims.labels))
     right = shared[np.arange(len(claims)), [labels[claim.label] for claim in claims]]
     scored = spans @ cells.seconds
-    scores = np.array([claim.details[field] for claim in claims], np.float64)
+    scores = np.array([_score(claim) for claim in claims], np.float64)
     true = right > scored / 2
     return Trials(tuple(scores[true].tolist()), tuple(scores[~true & (scored > 0)].tolist()))
+
+
+def score_event_trials(reference: Timeline, found: Timeline, *, tolerance: float = 0.05) -> Trials:
+    """As `score_trials`, but a claim is true if `score_events` counts the event as right."""
+    scores: dict[bool, list[float]] = {True: [], False: []}
+    for truth, claim in match_events(reference, found, tolerance=tolerance):
+        if claim and (score := _score(claim)) is not None:
+            scores[truth is not None and truth.label == claim.label].append(score)
+    return Trials(tuple(scores[True]), tuple(scores[False]))
+
+
+def _score(segment: Segment) -> float | None:
+    value = segment.details.get("score", segment.confidence)
+    return float(value) if isinstance(value, int | float | np.number) else None

@@ -4,14 +4,13 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import accumulate, chain
 
 from rapidfuzz.distance import Levenshtein
 
 from earmark.evaluation.counts import Additive, error_rate
-from earmark.timeline import Segment, Timeline
+from earmark.timeline import Timeline
 
 _NOISE = re.compile(r"<[^<>\s]*>|\[[^\[\]]*\]")
 _CHOICE = re.compile(r"(\{[^{}]*\}|(?<!\S)\([^()\s]+\)(?!\S))")
@@ -65,14 +64,14 @@ def score_words(
     WordScore(substituted=0, deleted=1, inserted=1, reference=4)
     """
     spans = reference if isinstance(reference, Timeline) else Timeline()
-    ignored = _under(s for s in spans if s.details.get("ignored"))
-    inside = _under(within or ())
+    ignored = Timeline(s for s in spans if s.details.get("ignored"))
 
-    def text(side: str | Timeline) -> str:
+    def text(side: str | Timeline, unscored: Timeline) -> str:
         if isinstance(side, str):
             return side
-        kept = (s for s in side if (within is None or inside(s)) and not s.details.get("ignored"))
-        return " ".join(s.label for s in kept if side is reference or not ignored(s))
+        kept = side if within is None else side.inside(within)
+        dropped = set(kept.inside(unscored))
+        return " ".join(s.label for s in kept if s not in dropped)
 
     # Numbers, because words would be compared by their hashes.
     numbers: dict[str, int] = {}
@@ -80,8 +79,8 @@ def score_words(
     def encode(text: str) -> list[int]:
         return [numbers.setdefault(word, len(numbers)) for word in split_words(text)]
 
-    heard = encode(text(found))
-    pieces = _CHOICE.split(text(reference))
+    heard = encode(text(found, ignored))
+    pieces = _CHOICE.split(text(reference, Timeline()))
     choices = [
         [encode(option) for option in (_options(piece) if at % 2 else [piece])]
         for at, piece in enumerate(pieces)
@@ -119,16 +118,3 @@ def _choose(choices: list[list[list[int]]], heard: list[int]) -> list[int]:
         said += best
         settled.append((end, len(said)))
     return said
-
-
-def _under(spans: Iterable[Segment]) -> Callable[[Segment], bool]:
-    """A test of whether a segment's middle lies in one of the sorted `spans`."""
-    kept = list(spans)
-    starts, ends = [s.start for s in kept], list(accumulate((s.end for s in kept), max))
-
-    def test(segment: Segment) -> bool:
-        middle = (segment.start + segment.end) / 2
-        at = bisect_right(starts, middle)
-        return at > 0 and middle < ends[at - 1]
-
-    return test

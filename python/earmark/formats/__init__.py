@@ -12,7 +12,7 @@ from earmark.formats.files import (
 )
 from earmark.formats.registry import FORMATS, LABEL_SUFFIXES, format_named
 from earmark.formats.spreadsheet import to_cell
-from earmark.formats.tiers import unify_labels
+from earmark.formats.tiers import label_key, unify_labels
 
 __all__ = [
     "FORMATS",
@@ -20,6 +20,7 @@ __all__ = [
     "PLAIN_TIER",
     "LabelFile",
     "format_named",
+    "label_key",
     "labels_beside",
     "read_index",
     "read_timeline",

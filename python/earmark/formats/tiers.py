@@ -77,7 +77,7 @@ def unify_labels(timelines: Iterable[Timeline]) -> list[Timeline]:
     timelines = list(timelines)
     counts = Counter(segment.label for timeline in timelines for segment in timeline)
     commonest: dict[str, str] = {}
-    spelling = {x: commonest.setdefault(_essence(x), x) for x, _ in counts.most_common()}
+    spelling = {x: commonest.setdefault(label_key(x), x) for x, _ in counts.most_common()}
     if not (changes := [f"{old!r} as {new!r}" for old, new in spelling.items() if old != new]):
         return timelines
     more = f" and {len(changes) - 5} more" if len(changes) > 5 else ""
@@ -88,6 +88,7 @@ def unify_labels(timelines: Iterable[Timeline]) -> list[Timeline]:
     ]
 
 
-def _essence(label: str) -> str:
+def label_key(label: str) -> str:
+    """What the spellings that `unify_labels` joins have in common."""
     name = " ".join(unicodedata.normalize("NFC", label).replace("_", " ").split()) or label
     return name.casefold() if len(name) > 2 else name
