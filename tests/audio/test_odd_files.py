@@ -1,5 +1,6 @@
 """No file is read short or shifted in time without a word."""
 
+import io
 import struct
 import sys
 import warnings
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 import soundfile
 from earmark.audio import audio_info, read_audio, write_audio
+from earmark.audio.repair import wav
 from earmark.errors import EarmarkWarning, InputError, MissingExtraError
 
 RATE = 48_000
@@ -55,6 +57,7 @@ def sound(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sound")
     for suffix in ("wav", "aiff", "flac", "ogg", "opus", "mp3"):
         write_audio(clicks(), folder / f"a.{suffix}", rate=RATE)
+    soundfile.write(folder / "a.rf64", clicks(), RATE)
     encode(folder / "a.mp2", "mp2")
     encode(folder / "a.m4a", "aac", options={"movflags": "faststart"})
     encode(folder / "a.webm", "libopus")
@@ -97,9 +100,25 @@ def test_wav_whose_header_was_last_written_midway(sound, saved):
         assert click_at(saved("wav", data), 7) == 7
 
 
+def test_wav_grown_past_four_gigabytes_gets_a_header_that_can_say_so(sound, saved):
+    n_bytes, data = 3 * RATE * 9 * 3600, sound["wav"]
+    size = data.index(b"data") + 8 + n_bytes
+    header, _ = wav.plan(io.BytesIO(data), size).parts[0].pieces
+    with (path := saved("wav", header)).open("ab") as file:
+        file.truncate(len(header) + n_bytes)
+    assert audio_info(path).duration == 9 * 3600
+    path.unlink()
+
+
 def test_chunks_after_the_samples_are_not_sound(sound, saved):
     path = saved("wav", sound["wav"] + struct.pack("<4sI", b"iXML", 5000) + b"x" * 5000)
     assert len(read_audio(path, rate=RATE)) == 8 * RATE
+
+
+def test_an_excerpt_of_a_coding_that_cannot_seek(tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", clicks(8000), 8000, "GSM610")
+    whole, excerpt = (read_audio(path, rate=8000, start=start) for start in (0, 5))
+    assert np.array_equal(excerpt, whole[40_000:])
 
 
 def test_flac_without_a_length(sound, saved):
@@ -108,7 +127,9 @@ def test_flac_without_a_length(sound, saved):
     assert click_at(path, 7) == 7
 
 
-@pytest.mark.parametrize("suffix", ["wav", "aiff", "flac", "ogg", "opus", "mp3", "m4a", "webm"])
+@pytest.mark.parametrize(
+    "suffix", ["wav", "rf64", "aiff", "flac", "ogg", "opus", "mp3", "m4a", "webm"]
+)
 def test_a_file_cut_in_half_is_read_with_a_warning(sound, saved, suffix):
     path = saved(suffix, sound[suffix][: len(sound[suffix]) // 2])
     with pytest.warns(EarmarkWarning, match=f"odd.{suffix}: the file is"):

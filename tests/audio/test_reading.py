@@ -97,6 +97,13 @@ def test_unrelated_channels_are_averaged():
     assert_allclose(read(stereo), stereo.mean(axis=1), rtol=0, atol=1e-7)
 
 
+@pytest.mark.parametrize("size", [1, 2, 64, 441])
+def test_live_blocks_of_any_size_mix_alike(size):
+    stereo = np.random.default_rng(0).normal(0, 0.1, (2000, 2))
+    blocks = [to_mono(stereo[at : at + size]) for at in range(0, 2000, size)]
+    assert_array_equal(np.concatenate(blocks), to_mono(stereo))
+
+
 def test_integers_and_swapped_axes():
     full = np.tile(np.array([[32767, 32767], [-32768, -32768]], np.int16), (50, 1))
     for samples in (full, full.T, full.astype(np.int32) << 16, full.astype(">i2")):

@@ -13,6 +13,7 @@ MAX_CHANNELS = 256
 _DEAD = 1e-4  # a channel with less than this share of the loudest one's energy is unplugged
 _OPPOSED = -0.8  # at this correlation, the mean of two channels loses 10 dB
 _EVIDENCE = 2048  # fewer samples than this can look opposed by chance
+_GLIMPSE = 32  # and fewer than this can look silent
 _SPAN = 4096  # how closely a change of polarity is followed
 _RAMP = 256  # samples over which one mix fades into the next
 
@@ -25,8 +26,9 @@ def to_mono(samples: ArrayLike) -> Samples:
 
     Examples
     --------
-    >>> to_mono(np.array([[16384, 0], [-8192, 0], [0, 0]], dtype=np.int16)).tolist()
-    [0.5, -0.25, 0.0]
+    >>> left = np.array([16384, -8192] * 100, dtype=np.int16)
+    >>> to_mono(np.c_[left, 0 * left])[:2].tolist()
+    [0.5, -0.25]
     """
     return Downmix("the array").push(to_float(by_time(samples), "the array"))
 
@@ -86,7 +88,9 @@ class Downmix:
             before, self._energy = None, 0.0
         energy = self._energy
         self._weights = self._choose(block, before)
-        mono = block @ self._weights
+        mono = block[:, 0] * self._weights[0]
+        for channel, weight in zip(block.T[1:], self._weights[1:], strict=True):
+            mono += channel * weight
         if len(block) >= 2 * _SPAN and _cancels_somewhere(block, mono):
             self._weights, self._energy = before, energy
             spans = np.array_split(block, len(block) // _SPAN)
@@ -95,9 +99,12 @@ class Downmix:
             head = block[:_RAMP]
             fade = np.linspace(1, 0, len(head), dtype=np.float32)
             mono[:_RAMP] += fade * (head @ (before - self._weights))
-        return mono
+        return np.asarray(mono)
 
     def _choose(self, block: Samples, before: Samples | None) -> Samples:
+        if len(block) < _GLIMPSE:
+            mean = np.full(block.shape[1], 1 / block.shape[1], np.float32)
+            return mean if before is None else before
         enough = len(block) >= _EVIDENCE
         probe = np.array(block[:: 7 if len(block) > 8 * _EVIDENCE else 1].T, np.float64, order="C")
         if enough:
@@ -107,13 +114,13 @@ class Downmix:
 
         # Energy adds up over the recording, so that a pause on one side does not change the gain.
         self._energy = total = self._energy + energy
-        live = total >= _DEAD * total.max()
+        live = total >= (_DEAD if enough else 1e-12) * total.max()
 
         loudest = energy.argmax()
-        correlation = products[loudest] / (np.sqrt(energy * energy[loudest]) + 1e-30)
+        correlation = 2 * products[loudest] / (energy + energy[loudest] + 1e-30)
         signs = np.ones(len(energy)) if before is None else np.where(before < 0, -1.0, 1.0)
         signs *= signs[loudest]
-        signs[correlation > 0.1] = 1
+        signs[correlation > 0] = 1
         signs[live & (correlation < (_OPPOSED if enough else -1 + 1e-9))] = -1
         if enough and signs.min() < 0 and not self._warned:
             self._warned = True

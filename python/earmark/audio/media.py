@@ -102,7 +102,8 @@ class MediaDecoder:
         with self._open() as (container, stream):
             if (n_tracks := len(container.streams.audio)) > 1:
                 warn(self.name, f"of its {n_tracks} sound tracks, only the main one is read")
-            if start > _RUN_UP_S:
+            # ASF's times are a frame off after a seek.
+            if start > _RUN_UP_S and container.format.name != "asf":
                 target = (self._origin + start - _RUN_UP_S) / stream.time_base
                 container.seek(int(target), stream=stream)
             n_frames = n_failures = 0

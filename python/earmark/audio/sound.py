@@ -17,7 +17,9 @@ from earmark.audio.channels import to_float
 
 _UNKNOWN = 1 << 62  # libsndfile's length for a stream that states none
 _STEP = 512  # samples read at a time near damage
-_OVERSTATED = re.compile(r"(?im)^\s*(?:data|SSND|Data Size|riff)\s*: (\d+) \(should be (\d+)\)")
+_OVERSTATED = re.compile(
+    r"(?m)^\s*(?:data|SSND|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)"
+)
 _PLACEHOLDERS = range(0x7F00_0000, 0x8000_0100), range(0xFFFF_0000, 1 << 32)
 
 
@@ -29,6 +31,13 @@ class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
     def seekable(self) -> bool:
         """Keep soundfile from seeking after each read, which restarts lossy decoders."""
         return False
+
+    def skip(self, n_samples: int) -> None:
+        if super().seekable():
+            self.seek(n_samples)
+        else:  # as in GSM and some ADPCM
+            for at in range(0, n_samples, BLOCK):
+                self.read(min(BLOCK, n_samples - at), dtype="int16")
 
 
 class SoundDecoder:
@@ -105,15 +114,17 @@ class SoundDecoder:
         while at < min(length, given + LONGEST_GAP_S * self.rate):
             with suppress(soundfile.LibsndfileError), _Sequential(raw) as file:
                 if at:
-                    file.seek(at)
+                    file.skip(at)
                 while size := min(_STEP if at < careful_until else BLOCK, length - at):
-                    block = file.read(size, dtype="float32", always_2d=True)
+                    # NumPy scales 16-bit samples several times faster than libsndfile does.
+                    dtype = "int16" if file.subtype == "PCM_16" else "float32"
+                    block = file.read(size, dtype=dtype, always_2d=True)
                     if not len(block):
                         break
                     if at > given:
                         warn(self.name, repair.DAMAGED)
                         yield from silence(at - given, file.channels, file.samplerate)
-                    if file.subtype in ("FLOAT", "DOUBLE"):
+                    if file.subtype in ("PCM_16", "FLOAT", "DOUBLE"):
                         block = to_float(block, self.name, at)
                     yield Block(block, file.samplerate)
                     given = at = at + len(block)
