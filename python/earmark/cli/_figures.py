@@ -56,7 +56,9 @@ def _events_within(pair: Pair) -> tuple[Timeline, Timeline]:
 
 
 def events(pairs: list[Pair], settings: Settings) -> Figures:
-    score = _pooled(ev.score_events(*_events_within(p), tolerance=settings.tolerance) for p in pairs)
+    score = _pooled(
+        ev.score_events(*_events_within(p), tolerance=settings.tolerance) for p in pairs
+    )
     figures = {
         "tolerance_s": settings.tolerance,
         "onset": _rates(score.onset),
@@ -118,7 +120,9 @@ def speakers(pairs: list[Pair], settings: Settings) -> Figures:
 
 
 def _tracking(pair: Pair, settings: Settings) -> ev.Counts:
-    names = (x for x in pair.reference.labels + pair.found.labels if label_key(x) in settings.enrolled)
+    names = (
+        x for x in pair.reference.labels + pair.found.labels if label_key(x) in settings.enrolled
+    )
     return ev.score_tracking(
         pair.reference, pair.found, names, collar=settings.collar, within=pair.whole.within
     )

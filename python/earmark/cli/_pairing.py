@@ -39,7 +39,9 @@ class Pair:
     whole: Recording
 
 
-def pair_up(reference: Path, found: Path, tier: str | None, uem: Path | None) -> dict[str, list[Pair]]:
+def pair_up(
+    reference: Path, found: Path, tier: str | None, uem: Path | None
+) -> dict[str, list[Pair]]:
     """The pairs of each tier that both sides have. A recording without a result is all missed."""
     guesses, unreadable = _gather(found)
     truths, skipped = _gather(reference)

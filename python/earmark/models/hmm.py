@@ -119,13 +119,17 @@ class Hmm(Chain):
         totals, (starts, arcs, ends), _, posteriors = self.chain.kernel(frames.dtype).smooth(
             scores, sizes, True, True
         )
-        occupancy = np.zeros((self.emissions.n_states, len(frames)), frames.dtype)
-        for state, mixture in enumerate(self.ties):
-            occupancy[mixture] += posteriors[:, state]
-        moments = self.emissions.accumulate(frames, occupancy.T)
+        moments = self.emissions.accumulate(frames, self.occupancy(posteriors))
         return replace(
             moments, log_likelihood=float(totals.sum()), starts=starts, arcs=arcs, ends=ends
         )
+
+    def occupancy(self, posteriors: Floats) -> Floats:
+        """Sum the columns of states that share a mixture, for `Mixtures.accumulate`."""
+        occupancy = np.zeros((self.emissions.n_states, len(posteriors)), posteriors.dtype)
+        for state, mixture in enumerate(self.ties):
+            occupancy[mixture] += posteriors[:, state]
+        return occupancy.T
 
     def _allowed(self, states: NDArray[Any], n_frames: int) -> NDArray[np.bool]:
         if states.shape == (n_frames, self.n_states):

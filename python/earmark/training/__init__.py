@@ -1,6 +1,8 @@
 """Training is accumulate, merge, update: from a start, by Baum-Welch, within a prior."""
 
 from earmark.training.baum_welch import Training, baum_welch, steps
+from earmark.training.classes import classify
+from earmark.training.discriminative import Discrimination, discriminate
 from earmark.training.fitting import adapt, fit_hmm, fit_mixtures
 from earmark.training.gathering import gather
 from earmark.training.prior import Prior, spread
@@ -8,12 +10,15 @@ from earmark.training.starts import cluster, gaussians, split, start_hmm
 from earmark.training.update import Update
 
 __all__ = [
+    "Discrimination",
     "Prior",
     "Training",
     "Update",
     "adapt",
     "baum_welch",
+    "classify",
     "cluster",
+    "discriminate",
     "fit_hmm",
     "fit_mixtures",
     "gather",
