@@ -1,0 +1,66 @@
+"""`earmark train acoustic`: a recogniser from transcribed recordings."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("sources", metavar="DATA...", nargs=-1, required=True, type=click.Path())
+@click.option("-o", "--output", required=True, metavar="FOLDER", type=click.Path(path_type=Path))
+@click.option(
+    "--dictionary",
+    required=True,
+    metavar="FILE",
+    help="Words and their phones; or en-us or fr-fr for the dictionary of that model.",
+)
+@click.option(
+    "--language-model",
+    type=click.Path(path_type=Path),
+    help="The one to recognise with.  [default: a trigram of the transcripts]",
+)
+@click.option("--language", default="en", show_default=True, metavar="CODE", help="Of the speech.")
+@click.option("--senones", type=click.IntRange(1), help="Tied states.  [default: to suit the data]")
+@click.option("--gaussians", type=click.IntRange(1), help="In all.  [default: to suit the data]")
+@click.option("--by-sex", is_flag=True, help="Add a model for each sex that the manifest states.")
+def command(
+    sources: tuple[str, ...],
+    output: Path,
+    dictionary: str,
+    language_model: Path | None,
+    language: str,
+    senones: int | None,
+    gaussians: int | None,
+    by_sex: bool,
+) -> None:
+    """Train a recogniser from nothing, for `earmark index --words FOLDER`.
+
+    DATA is a manifest with the columns path and text, or a folder of recordings that each have a
+    .txt file beside them. Each recording should be a sentence or a few.
+    """
+    from earmark import words
+    from earmark.atomic import protect_inputs
+    from earmark.words import folders
+    from earmark.words.acoustic.examples import read_transcribed
+
+    written = [output / name for name in (folders.ACOUSTIC, folders.DICTIONARY, folders.LANGUAGE)]
+    protect_inputs(written, filter(None, [dictionary, language_model]))
+    spellings = folders.named_dictionary(dictionary)
+    ngrams = words.read_language_model(language_model) if language_model else None
+    normaliser = words.Normaliser(language, spellings)
+    recordings = [recording for source in sources for recording in read_transcribed(source)]
+    output.mkdir(parents=True, exist_ok=True)
+    examples = [
+        words.Example.of(path, normaliser.words(text), sex=sex) for path, text, sex in recordings
+    ]
+    models = words.train_acoustic_models(
+        examples,
+        spellings,
+        n_senones=senones,
+        n_gaussians=gaussians,
+        by_sex=by_sex,
+        language=normaliser.language,
+        report=lambda line: click.echo(line, err=True),
+    )
+    ngrams = ngrams or words.kneser_ney([example.words for example in examples])
+    words.write_folder(output, models, spellings, ngrams)

@@ -1,0 +1,203 @@
+"""When each word and phone of a known text is said, in a recording of any length.
+
+The recording is first recognised with a language model of the text itself. Runs of words that
+agree with the text are *anchors* (Moreno and others, 1998), and the short pieces between anchors
+are force-aligned. So time and memory grow in proportion to the audio, and music, speech that the
+text omits, or text that nobody says, disturbs only its own neighbourhood.
+"""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from difflib import SequenceMatcher
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earmark.atomic import StrPath
+from earmark.audio import Source
+from earmark.errors import EarmarkWarning, InputError
+from earmark.frontend import Frames
+from earmark.timeline import Index, Segment, Timeline
+from earmark.words.acoustic.model import SILENCE, AcousticModel, features
+from earmark.words.acoustic.tied import Floats
+from earmark.words.decoder import EFFORTS, Decoder, Word
+from earmark.words.dictionary import Dictionary, some_of, warn_of_unknown
+from earmark.words.folders import ModelFiles
+from earmark.words.language.estimation import kneser_ney
+from earmark.words.language.text import Normaliser
+from earmark.words.lexicon import Lexicon, StatePath
+from earmark.words.utterances import utterances
+
+_ANCHOR_WORDS = 3
+_PIECE_FRAMES = 1500
+_LONGEST_PIECE_FRAMES = 12_000  # The middle of a longer stretch without anchors is passed over.
+_MARGIN_FRAMES = 5
+_LONG_BREAK_WORDS = 3
+# Anything at all can be said, at this many nats a frame below the best senone.
+_GARBAGE_LOSS = 10.0
+# Words are taken for unspoken if leaving them out gains this many nats for each.
+_UNSPOKEN_GAIN = 40.0
+
+
+class _Piece(NamedTuple):
+    """Words of the text by position, and their frames. Neighbouring pieces share two words."""
+
+    first: int
+    last: int
+    frames: NDArray[np.intp]
+
+
+def align(
+    source: Source,
+    text: str,
+    model: StrPath = "en-us",
+    *,
+    dictionary: StrPath | None = None,
+    language: str | None = None,
+    source_rate: int | None = None,
+) -> Index:
+    """The tiers `words` and `phones` of a recording, as `Aligner.align` gives them.
+
+    `model`, `dictionary` and `language` are as for `load_recogniser`.
+    """
+    return Aligner.load(model, dictionary, language).align(source, text, source_rate=source_rate)
+
+
+class Aligner:
+    def __init__(self, acoustic: AcousticModel, dictionary: Dictionary) -> None:
+        self.acoustic, self.dictionary = acoustic, dictionary
+        self._triphones = acoustic.triphones()
+        self._garbage = acoustic.noises[-1] if acoustic.noises else SILENCE
+
+    @classmethod
+    def load(
+        cls,
+        model: StrPath = "en-us",
+        dictionary: StrPath | None = None,
+        language: str | None = None,
+    ) -> "Aligner":
+        files = replace(ModelFiles.of(model), telephone=None)
+        return cls(
+            files.read_acoustic_models(language)["any"], files.read_dictionary(dictionary)[0]
+        )
+
+    def align(
+        self, source: Source, text: str, *, source_rate: int | None = None, name: str = "the text"
+    ) -> Index:
+        """Time the words of `text`, as they are spoken: in lower case, with numbers spelled out.
+
+        A word that the dictionary lacks gets the detail `unknown` and no phones. Words that the
+        recording lacks are left out. Warnings name both kinds, and call the text by `name`.
+        """
+        words = Normaliser(self.acoustic.language, self.dictionary).words(text)
+        if not any(word in self.dictionary for word in words):
+            raise InputError(f"{name}: has no word that is in the dictionary")
+        vocabulary = {word: index for index, word in enumerate(dict.fromkeys(words))}
+        warn_of_unknown([word for word in vocabulary if word not in self.dictionary], f"{name}: ")
+        spelled = {w: self.dictionary.get(w) or [f"{self._garbage} " * 2] for w in vocabulary}
+        lexicon = Lexicon(list(vocabulary), spelled, self.acoustic)
+
+        cepstra = self.acoustic.frontend.frames(source, source_rate=source_rate)
+        values, anchors = self._anchor(cepstra, words)
+        placed: dict[int, list[tuple[int, int, int]]] = {}
+        for piece in _pieces(anchors, len(words), len(values)):
+            scores = self._scores(values[piece.frames])
+            whole = list(range(max(piece.first, 0), min(piece.last + 1, len(words))))
+            options = []
+            for said in {tuple(whole): 0, tuple(at for at in whole if at in anchors): 0}:
+                ids = [vocabulary[words[at]] for at in said]
+                if path := lexicon.align(self._triphones, scores, ids):
+                    options.append((path.score + _UNSPOKEN_GAIN * len(said), said, path))
+            if options:
+                _, said, path = max(options, key=lambda option: option[0])
+                for position, phones in _phones(path, piece.frames):
+                    if piece.first < said[position] < piece.last:
+                        placed[said[position]] = phones
+        if not placed:
+            raise InputError(f"{name}: the recording does not seem to say any of it")
+        if missing := [word for at, word in enumerate(words) if at not in placed]:
+            message = f"{name}: {len(missing)} word(s) were not heard: {some_of(missing)}"
+            warnings.warn(message, EarmarkWarning, stacklevel=2)
+        return self._index(cepstra, [(words[at], placed[at]) for at in sorted(placed)])
+
+    def _anchor(self, cepstra: Frames, words: list[str]) -> tuple[Floats, dict[int, Word]]:
+        """The features of the whole recording, and the words recognised at places in the text."""
+        language = kneser_ney([words], 3)
+        decoder = Decoder(self.acoustic, self.dictionary, language, EFFORTS["fast"])
+        starts = [cepstra.span(s.start, s.end).start for s in utterances(None, cepstra)]
+        parts = [features(part) for part in np.split(cepstra.values, starts[1:])]
+        heard = [
+            word._replace(start=word.start + offset, end=word.end + offset)
+            for offset, part in zip([0, *starts[1:]], parts, strict=True)
+            for word in decoder.words(self._scores(part))
+        ]
+        in_text, in_audio = [
+            list(zip(*(ids[shift:] for shift in range(_ANCHOR_WORDS)), strict=False))
+            for ids in (language.encode(words).tolist(), [word.id for word in heard])
+        ]
+        blocks = SequenceMatcher(None, in_text, in_audio, autojunk=False).get_matching_blocks()[:-1]
+        anchors: dict[int, Word] = {}
+        next_written = next_heard = 0
+        for written, found, size in blocks:
+            length = size + _ANCHOR_WORDS - 1
+            for step in range(max(0, next_written - written, next_heard - found), length):
+                anchors[written + step] = heard[found + step]
+            next_written, next_heard = written + length, found + length
+        return np.concatenate(parts), anchors
+
+    def _scores(self, values: Floats) -> Floats:
+        scores, phone = self.acoustic.scores(values), self.acoustic.phones.index(self._garbage)
+        senones = np.unique(self.acoustic.senones[:, phone])
+        anything = scores.max(axis=1, keepdims=True) - _GARBAGE_LOSS
+        scores[:, senones] = np.maximum(scores[:, senones], anything)
+        return scores
+
+    def _index(
+        self, cepstra: Frames, placed: list[tuple[str, list[tuple[int, int, int]]]]
+    ) -> Index:
+        words, phones, reached = [], [], 0
+        for word, own in placed:
+            # Pieces that meet may disagree by a frame or two.
+            edges = [max(frame, reached) for frame in (*(phone[1] for phone in own), own[-1][2])]
+            times, reached = [cepstra.seconds(frame) for frame in edges], edges[-1]
+            known = word in self.dictionary
+            words.append(Segment(times[0], times[-1], word, {} if known else {"unknown": True}))
+            names = [self.acoustic.phones[phone[0]] for phone in own if known]
+            phones += list(map(Segment, times, times[1:], names))
+        return Index(cepstra.end_s, {"words": Timeline(words), "phones": Timeline(phones)})
+
+
+def _pieces(anchors: dict[int, Word], n_words: int, n_frames: int) -> Iterator[_Piece]:
+    """Cut between neighbouring anchors: around long breaks, and whenever a piece grows long.
+
+    A piece includes the word beyond each of its cuts, as context. Those of the whole text's ends,
+    -1 and `n_words`, do not exist.
+    """
+    pairs = [at for at in anchors if at + 1 in anchors]
+    cuts, last_cut = [-1], 0
+    for before, at, after in zip([-1, *pairs], pairs, [*pairs[1:], n_words], strict=False):
+        next_cut = anchors[after].end if after in anchors else n_frames
+        is_break = max(at - before, after - at) > _LONG_BREAK_WORDS + 2
+        if is_break or next_cut - last_cut > _PIECE_FRAMES:
+            cuts.append(at)
+            last_cut = anchors[at].end
+    for first, last in pairwise([*cuts, n_words - 1]):
+        start = max(anchors[first].start - _MARGIN_FRAMES, 0) if first in anchors else 0
+        end = anchors[last + 1].end + _MARGIN_FRAMES if last + 1 in anchors else n_frames
+        frames, half = np.arange(start, min(end, n_frames)), _LONGEST_PIECE_FRAMES // 2
+        yield _Piece(first, last + 1, np.delete(frames, slice(half, -half)))
+
+
+def _phones(
+    path: StatePath, frames: NDArray[np.intp]
+) -> Iterator[tuple[int, list[tuple[int, int, int]]]]:
+    """Each word's position among those aligned, and each of its phones with its start and end."""
+    lengths = path.durations.sum(axis=1)
+    ends = lengths.cumsum()
+    columns = path.words, path.phones, frames[ends - lengths], frames[ends - 1] + 1
+    for position, rows in groupby(np.transpose(columns).tolist(), key=lambda row: row[0]):
+        if position >= 0:
+            yield position, [(phone, start, end) for _, phone, start, end in rows]

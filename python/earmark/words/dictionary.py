@@ -1,0 +1,58 @@
+"""Pronouncing dictionaries, in CMU's format."""
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Mapping, Sequence
+
+from earmark.atomic import StrPath, replacing
+from earmark.errors import EarmarkWarning, InputError
+from earmark.words.files import reading
+
+Dictionary = Mapping[str, Sequence[str]]
+"""Each word, in lower case, with its pronunciations: phones separated by spaces."""
+
+_VARIANT = re.compile(r"(?<=.)\(\d+\)$")
+
+
+def spelling(text: str) -> str:
+    """Text as dictionaries hold it: in lower case, with composed accents and plain apostrophes."""
+    return unicodedata.normalize("NFC", text).lower().replace("\u2019", "'")
+
+
+def read_dictionary(path: StrPath) -> dict[str, list[str]]:
+    """Read lines of a word and its phones. A variant repeats the word, with or without `(2)`."""
+    dictionary: dict[str, list[str]] = {}
+    with reading(path) as file:
+        for number, line in enumerate(file, 1):
+            fields = line.partition(" #")[0].split(None, 1)
+            if not fields or line.startswith(("##", ";;", "# ")):
+                continue
+            if len(fields) == 1:
+                raise InputError(f"line {number}: {fields[0][:40]!r} has no phones after a space")
+            word = fields[0].lower() if fields[0].isascii() else spelling(fields[0])
+            if word[-1] == ")":
+                word = _VARIANT.sub("", word)
+            dictionary.setdefault(word, []).append(fields[1].rstrip())
+    return dictionary
+
+
+def write_dictionary(dictionary: Dictionary, path: StrPath) -> None:
+    lines = (
+        f"{word}{f'({number})' if number > 1 else ''} {phones}\n"
+        for word, variants in sorted(dictionary.items())
+        for number, phones in enumerate(variants, 1)
+    )
+    with replacing(path) as draft:
+        draft.write_text("".join(lines), "utf-8")
+
+
+def some_of(names: Sequence[str], most: int = 20) -> str:
+    """A list for a message."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
+def warn_of_unknown(words: Sequence[str], prefix: str = "") -> None:
+    if words:
+        message = f"{prefix}the dictionary lacks {len(words)} word(s): {some_of(words)}"
+        warnings.warn(message, EarmarkWarning, stacklevel=3)

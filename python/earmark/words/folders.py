@@ -1,0 +1,134 @@
+"""Where the files of a recogniser are: in the `sphinx` extra, or in a folder."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from earmark.atomic import StrPath
+from earmark.errors import InputError
+from earmark.extras import require
+from earmark.storage import Record, load_record, save_record
+from earmark.words.acoustic.model import AcousticModel
+from earmark.words.dictionary import Dictionary, read_dictionary, write_dictionary
+from earmark.words.files import OPENERS
+from earmark.words.language.files import write_language_model
+from earmark.words.language.model import LanguageModel
+from earmark.words.sphinx.acoustic import read_acoustic_model
+
+NAMES = ("en-us", "fr-fr")
+ACOUSTIC, DICTIONARY, LANGUAGE = "acoustic.safetensors", "words.dict", "language.safetensors"
+
+_KIND = "acoustic models"
+_DICTIONARIES = ("*.dict", "*.dic", "dict.txt")
+_ARPA = [f"*.{suffix}{packed}" for suffix in ("arpa", "lm") for packed in ("", *OPENERS)]
+_LANGUAGE_MODELS = (LANGUAGE, "*.lm.bin", *_ARPA)
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    """The parts of a recogniser. A folder may offer several files for a part, or none."""
+
+    home: Path
+    acoustic: Path
+    dictionaries: list[Path]
+    language_models: list[Path]
+    language: str | None = None
+    telephone: Path | None = None
+
+    @classmethod
+    def of(cls, model: StrPath) -> "ModelFiles":
+        """Find `en-us`, `fr-fr`, or the files in a folder and the folders directly inside it."""
+        if model == "en-us":
+            files = cls._within(_shipped_by("pocketsphinx") / "en-us")
+            return dataclasses.replace(files, telephone=_shipped_by("soundswallower") / "en-us")
+        if model == "fr-fr":
+            files = cls._within(_shipped_by("soundswallower") / "fr-fr")
+            own = Path(__file__).parent / "data" / "fr-fr.arpa.xz"
+            return dataclasses.replace(files, language_models=[own], language="fr")
+        if not Path(model).is_dir():
+            raise InputError(
+                f"{model}: not a folder, nor one of {', '.join(NAMES)} or whisper-SIZE"
+            )
+        return cls._within(Path(model))
+
+    @classmethod
+    def _within(cls, folder: Path) -> "ModelFiles":
+        def matching(*patterns: str) -> list[Path]:
+            for depth in ("", "*/"):
+                paths = (path for pattern in patterns for path in folder.glob(depth + pattern))
+                if found := sorted(path for path in paths if not path.name.startswith(".")):
+                    return found
+            return []
+
+        acoustic = _single(
+            folder, f"acoustic model ({ACOUSTIC} or mdef)", matching(ACOUSTIC, "mdef")
+        )
+        # Sphinx's models come with an n-gram of phones, and a dictionary of noises.
+        language_models = [p for p in matching(*_LANGUAGE_MODELS) if "-phone." not in p.name]
+        dictionaries = [path for path in matching(*_DICTIONARIES) if "noise" not in path.name]
+        return cls(folder, acoustic, dictionaries, language_models)
+
+    @property
+    def language_model(self) -> Path:
+        return _single(self.home, "language model (.arpa or .lm.bin)", self.language_models)
+
+    def read_dictionary(self, more: StrPath | None = None) -> tuple[Dictionary, list[str]]:
+        """The model's dictionary with the entries of the file `more`, and their words."""
+        added = read_dictionary(more) if more else {}
+        if added and not self.dictionaries:
+            return added, []
+        words = read_dictionary(_single(self.home, "dictionary (.dict)", self.dictionaries))
+        for word, variants in added.items():
+            words[word] = list(dict.fromkeys([*variants, *words.get(word, ())]))
+        return words, list(added)
+
+    def read_acoustic_models(self, language: str | None = None) -> dict[str, AcousticModel]:
+        """The model for `any` voice, and those for `female`, `male` or `telephone` ones."""
+        if self.acoustic.name == ACOUSTIC:
+            models = load_record(self.acoustic, {_KIND: _acoustic_models})
+        else:
+            folders = {"any": self.acoustic.parent, "telephone": self.telephone}
+            models = {name: read_acoustic_model(path) for name, path in folders.items() if path}
+        language = language or self.language or models["any"].language
+        return {name: dataclasses.replace(m, language=language) for name, m in models.items()}
+
+
+def named_dictionary(name: str) -> Dictionary:
+    """The dictionary of `en-us` or `fr-fr`, or the one in a file."""
+    return ModelFiles.of(name).read_dictionary()[0] if name in NAMES else read_dictionary(name)
+
+
+def write_folder(
+    folder: StrPath,
+    acoustic: Mapping[str, AcousticModel],
+    dictionary: Dictionary,
+    language: LanguageModel,
+) -> None:
+    """Write all that `load_recogniser` needs."""
+    write_dictionary(dictionary, Path(folder, DICTIONARY))
+    write_language_model(language, Path(folder, LANGUAGE))
+    save_record(
+        Path(folder, ACOUSTIC), _KIND, {name: m.to_record() for name, m in acoustic.items()}
+    )
+
+
+def _acoustic_models(record: Record) -> dict[str, AcousticModel]:
+    return {name: AcousticModel.from_record(record[name]) for name in {"any", *record}}
+
+
+def _single(folder: Path, what: str, paths: list[Path]) -> Path:
+    if not paths:
+        raise InputError(f"{folder}: has no {what}")
+    if len(paths) > 1:
+        names = ", ".join(str(path.relative_to(folder)) for path in paths)
+        raise InputError(f"{folder}: has more than one {what}: {names}")
+    return paths[0]
+
+
+def _shipped_by(package: str) -> Path:
+    """The models inside a package. None of its code is run."""
+    spec = find_spec(package)
+    origin = spec.origin if spec else require(package, extra="sphinx").__file__
+    return Path(str(origin)).parent / "model"

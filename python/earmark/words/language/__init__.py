@@ -1,0 +1,1 @@
+"""Language models: text, estimation, mixing and files."""

@@ -1,0 +1,36 @@
+"""Language models on disk, in whichever format a file has."""
+
+from pathlib import Path
+
+from earmark.atomic import StrPath
+from earmark.errors import InputError
+from earmark.storage import Record, load_record, save_record
+from earmark.words.language.arpa import read_arpa, write_arpa
+from earmark.words.language.model import LanguageModel, Level
+from earmark.words.sphinx.trie import MAGIC, read_trie
+
+_KIND = "a language model"
+_SUFFIX = ".safetensors"
+
+
+def read_language_model(path: StrPath) -> LanguageModel:
+    """Read ARPA, CMU Sphinx's `.lm.bin`, or earmark's own `.safetensors`, which loads fastest."""
+    if Path(path).suffix == _SUFFIX:
+        return load_record(path, {_KIND: _from_record})
+    with Path(path).open("rb") as file:
+        start = file.read(len(MAGIC))
+    if b"Darpa" in start:
+        raise InputError(f"{path}: Sphinx's old DMP format is not supported; convert it to ARPA")
+    return read_trie(Path(path)) if start == MAGIC else read_arpa(path)
+
+
+def write_language_model(model: LanguageModel, path: StrPath) -> None:
+    """Write ARPA, unless the name ends in `.safetensors`."""
+    if Path(path).suffix == _SUFFIX:
+        save_record(path, _KIND, {"words": model.words, "levels": model.levels()})
+    else:
+        write_arpa(model, path)
+
+
+def _from_record(record: Record) -> LanguageModel:
+    return LanguageModel(record["words"], [Level(*level) for level in record["levels"]])

@@ -1,0 +1,95 @@
+"""A vocabulary spelled in the phones of an acoustic model, ready for a search."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earmark._core import speech
+from earmark.errors import InputError
+from earmark.words.acoustic.model import N_STATES, SILENCE, AcousticModel
+from earmark.words.acoustic.tied import Floats
+from earmark.words.dictionary import Dictionary
+
+SILENCE_LOG_PROB = -5.0
+NOISE_LOG_PROB = -18.0
+_ALIGNMENT_BEAMS = (150.0, 600.0, np.inf)  # each is tried if no path survived the one before
+_MOST_ALIGNMENT_STATES = 2000
+
+
+class StatePath(NamedTuple):
+    """A forced alignment. Each phone has a row, pauses included."""
+
+    score: float
+    phones: NDArray[np.intp]  # (n_phones,)
+    pronunciations: NDArray[np.intp]  # (n_phones,) counts words and pauses from 0
+    words: NDArray[np.intp]  # (n_phones,) the position of the word in the text; -1 in pauses
+    senones: NDArray[np.intp]  # (n_phones, 3)
+    durations: NDArray[np.intp]  # (n_phones, 3) in frames
+
+    @property
+    def frame_senones(self) -> NDArray[np.intp]:
+        return np.repeat(self.senones, self.durations.ravel())
+
+    def spread(self, values: Sequence[float]) -> NDArray[np.float64]:
+        """Each word's value in each of its frames, and zero in pauses."""
+        return np.repeat(np.append(values, 0.0)[self.words], self.durations.sum(axis=1))
+
+
+class Lexicon:
+    """The pronunciations of `words`, which a grammar knows by their positions.
+
+    Words that the dictionary lacks cannot be said. Pauses and noises may come between any two.
+    """
+
+    def __init__(self, words: Sequence[str], dictionary: Dictionary, model: AcousticModel) -> None:
+        pauses = {SILENCE: SILENCE_LOG_PROB} | dict.fromkeys(model.noises, NOISE_LOG_PROB)
+        entries = [(speech.FILLER, phone) for phone in pauses]
+        for index, word in enumerate(words):
+            if not word.startswith("<"):  # <s>, </s> and <unk> are never said.
+                entries += [(index, phones) for phones in dictionary.get(word.lower(), ())]
+        ids = {phone: index for index, phone in enumerate(model.phones)}
+        self._words = [word for word, _ in entries]
+        self._silence = bytes([ids[SILENCE]])
+        self._spellings: list[bytes] = []
+        for index, phones in entries:
+            try:
+                self._spellings.append(bytes(map(ids.__getitem__, phones.split())))
+            except KeyError as error:
+                raise InputError(
+                    f"the dictionary gives {words[index]!r} the phone {error}, but the acoustic "
+                    f"model has only {' '.join(model.phones)}"
+                ) from None
+        self.n_pronunciations = len(entries) - len(pauses)
+        self.kernel = speech.Lexicon(
+            b"".join(self._spellings),
+            [len(phones) for phones in self._spellings],
+            self._words,
+            [*pauses.values(), *[0.0] * self.n_pronunciations],
+            len(words),
+        )
+
+    def align(
+        self, triphones: speech.Triphones, scores: Floats, words: Sequence[int]
+    ) -> StatePath | None:
+        """The best way to say `words` in these frames, or None if there are too few of them.
+
+        It picks pronunciations and places pauses, and begins with at least three frames of one.
+        """
+        search = speech.Search(triphones, self.kernel, speech.Acceptor.chain(words), 1.0, 0.0)
+        tries = (search.align(scores, (b, b, _MOST_ALIGNMENT_STATES)) for b in _ALIGNMENT_BEAMS)
+        if not (found := next(filter(None, tries), None)):
+            return None
+        score, chosen, senones, starts = found
+        spellings = [self._silence, *(self._spellings[entry] for entry in chosen)]
+        is_word = np.array([False, *(self._words[entry] != speech.FILLER for entry in chosen)])
+        owners = np.repeat(np.arange(len(spellings)), [len(phones) for phones in spellings])
+        return StatePath(
+            score,
+            np.frombuffer(b"".join(spellings), np.uint8).astype(np.intp),
+            owners,
+            np.where(is_word, is_word.cumsum() - 1, -1)[owners],
+            np.reshape(senones, (-1, N_STATES)),
+            np.diff(starts, append=len(scores)).reshape(-1, N_STATES),
+        )
