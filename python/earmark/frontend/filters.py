@@ -38,11 +38,16 @@ class Spectrum:
             )
         return low_hz, high_hz
 
+    def band(self, low_hz: float, high_hz: float | None) -> Weights:
+        """One filter for a whole range."""
+        low_hz, high_hz = self.limits(low_hz, high_hz)
+        hz = self.frequencies[None]
+        return ((low_hz <= hz) & (hz <= high_hz)).astype(np.float64)
+
     def bins(self, low_hz: float, high_hz: float | None) -> Weights:
         """One filter for each bin in a range."""
-        low_hz, high_hz = self.limits(low_hz, high_hz)
         hz = self.frequencies
-        return np.equal.outer(hz[(low_hz <= hz) & (hz <= high_hz)], hz).astype(np.float64)
+        return np.asarray(np.equal.outer(hz[self.band(low_hz, high_hz)[0] > 0], hz), np.float64)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A matrix and its clock: the only place where frames turn into seconds."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -34,6 +35,10 @@ class Clock:
     def count(self, seconds: float) -> int:
         """The nearest number of frames that lasts `seconds`, and at least one."""
         return max(1, round(seconds / self.hop_s))
+
+    def share(self, time_constant_s: float) -> float:
+        """How much of its gap an exponential average closes in one frame."""
+        return -math.expm1(-self.hop_s / time_constant_s)
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,8 +40,9 @@ class Frontend:
         `"centred"` centres each window on its hop and `"causal"` ends it there. Both give a frame
         for every hop begun, and ignore a constant offset. `"sphinx"` is CMU Sphinx's framing and
         its 16-bit scale of power.
-    deltas, omit, normalisation
-        Applied in that order. `omit` names columns to drop.
+    deltas, smoothing_s, omit, normalisation
+        Applied in that order. `smoothing_s` is the time constant of moving averages, which add
+        `mean_x` to each `x`. `omit` names columns to drop.
 
     Examples
     --------
@@ -61,6 +62,7 @@ class Frontend:
     pre_emphasis: float = 0.0
     framing: Literal["centred", "causal", "sphinx"] = "centred"
     deltas: Deltas | None = None
+    smoothing_s: float | None = None
     omit: Sequence[str] = ()
     normalisation: Normalisation | None = None
 
@@ -80,6 +82,8 @@ class Frontend:
             raise InputError(f"hop_s must lie between one sample and window_s, not {self.hop_s}")
         if not 0 <= self.pre_emphasis <= 1:
             raise InputError(f"pre_emphasis must lie between 0 and 1, not {self.pre_emphasis}")
+        if self.smoothing_s is not None and not self.smoothing_s > 0:
+            raise InputError(f"smoothing_s must be above 0, not {self.smoothing_s}")
         if twice := [name for name, n in Counter(self._all_columns).items() if n > 1]:
             raise InputError(f"two columns are named {twice[0]!r}; give a descriptor another name")
         if unknown := set(self.omit) - set(self._all_columns):
@@ -139,9 +143,12 @@ class Frontend:
             self.framing == "sphinx",
             self._kernels,
         )
-        stages = []
+        stages: list[Stage] = []
         if self.deltas:
             stages.append(self.deltas.stream(sum(len(d.columns) for d in self.descriptors)))
+        if self.smoothing_s:
+            share = self.clock.share(self.smoothing_s)
+            stages.append(features.Smoother(len(self._all_columns) // 2, share))
         if self.omit:
             stages.append(_Selection([self._all_columns.index(name) for name in self.columns]))
         if self.normalisation:
@@ -176,7 +183,8 @@ class Frontend:
     @cached_property
     def _all_columns(self) -> tuple[str, ...]:
         names = tuple(name for descriptor in self.descriptors for name in descriptor.columns)
-        return self.deltas.columns(names) if self.deltas else names
+        names = self.deltas.columns(names) if self.deltas else names
+        return names + tuple(f"mean_{name}" for name in names if self.smoothing_s)
 
     @property
     def _fft_size(self) -> int:

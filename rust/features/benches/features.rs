@@ -1,7 +1,9 @@
 //! Ten seconds of 16 kHz audio, or its thousand frames, through each kernel.
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use earmark_features::{Analyser, Deltas, Descriptor, FilterBank, Framing, Normaliser};
+use earmark_features::{
+    Analyser, Bank, Deltas, Descriptor, FilterBank, Framing, Normaliser, Resampler,
+};
 
 const N_BINS: usize = 257;
 
@@ -10,33 +12,39 @@ fn noise(len: usize) -> Vec<f32> {
 }
 
 /// Evenly spaced filters, each `width` bins wide.
-fn filters(count: usize, width: usize) -> FilterBank {
+fn bank(count: usize, width: usize) -> Bank {
     let weight = |i: usize| {
         let first = i / N_BINS * (N_BINS - width) / count;
         f32::from((first..first + width).contains(&(i % N_BINS)))
     };
-    FilterBank::new(&(0..count * N_BINS).map(weight).collect::<Vec<_>>(), N_BINS)
+    let weights: Vec<f32> = (0..count * N_BINS).map(weight).collect();
+    Bank { filters: FilterBank::new(&weights, N_BINS), floor: 1e-10 }
 }
 
 fn analysis(criterion: &mut Criterion) {
     let samples = noise(160_000);
     let cepstra = |remove_noise| Descriptor::Bands {
-        filters: filters(24, 20),
-        floor: 1e-10,
+        bank: bank(24, 20),
         remove_noise,
         transform: Some(FilterBank::new(&noise(13 * 24), 24)),
     };
-    let correlation = Descriptor::Correlation {
-        filters: filters(128, 1),
-        floor: 1e-10,
-        radius: 4,
-        lags: vec![3, 10, 25, 50],
-    };
+    let correlation =
+        Descriptor::Correlation { bank: bank(128, 1), radius: 4, lags: vec![3, 10, 25, 50] };
+    let glide =
+        Descriptor::Glide { bank: bank(200, 3), radius: 6, lags: vec![5], reach: 10, unit: 0.1 };
+    let shape = Descriptor::Shape { bank: bank(24, 20), exponent: 0.5, positions: noise(24) };
+    let templates = FilterBank::new(&noise(100 * 200), 200);
+    let pitch = Descriptor::Pitch { bank: bank(200, 3), templates, pitches: noise(100) };
     for (name, descriptor, block) in [
         ("cepstra", cepstra(false), samples.len()),
         ("cepstra, a frame at a time", cepstra(false), 160),
         ("cepstra with noise removal", cepstra(true), samples.len()),
         ("correlation", correlation, samples.len()),
+        ("glide", glide, samples.len()),
+        ("flux", Descriptor::Flux { bank: bank(24, 20), lags: vec![2, 5, 15] }, samples.len()),
+        ("shape", shape, samples.len()),
+        ("pitch", pitch, samples.len()),
+        ("waveform", Descriptor::Waveform { len: 160, floor: 1e-10 }, samples.len()),
     ] {
         let framing = Framing {
             window: vec![1.0; 400],
@@ -58,6 +66,11 @@ fn analysis(criterion: &mut Criterion) {
 }
 
 fn stages(criterion: &mut Criterion) {
+    let samples = noise(441_000);
+    let mut resampler = Resampler::new(noise(160 * 64), 64, 441, 160).unwrap();
+    criterion.bench_function("resampling", |bencher| {
+        bencher.iter(|| resampler.push(&samples, &mut vec![]))
+    });
     let frames = noise(1000 * 45);
     let mut deltas = Deltas::new(vec![noise(9); 3], 15).unwrap();
     criterion.bench_function("deltas", |bencher| {

@@ -96,7 +96,7 @@ impl<S: Simd> Engine<S> {
             self.framer.take(simd, n_frames, &mut self.samples);
             let mean = weighted_sum(simd, &self.samples, &self.mean_weights);
             self.fft.power(simd, &self.samples, mean, &mut self.power);
-            let batch = Batch { power: &self.power, n_frames };
+            let batch = Batch { samples: &self.samples, mean, power: &self.power, n_frames };
             let mut first = 0;
             for (meter, width) in &mut self.meters {
                 meter.measure(simd, &batch, &mut self.columns[first..][..*width]);

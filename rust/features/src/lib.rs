@@ -11,15 +11,21 @@ mod fft;
 mod filters;
 mod framer;
 mod history;
+mod network;
 mod noise;
 mod normaliser;
+mod resampler;
+mod smoother;
 
 pub use analyser::Analyser;
 pub use deltas::Deltas;
-pub use descriptors::Descriptor;
+pub use descriptors::{Bank, Descriptor};
 pub use filters::FilterBank;
 pub use framer::Framing;
+pub use network::Network;
 pub use normaliser::Normaliser;
+pub use resampler::Resampler;
+pub use smoother::Smoother;
 
 /// One value for each frame of a batch.
 type Lanes<S> = earmark_numeric::Vector<f32, S>;

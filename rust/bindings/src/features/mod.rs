@@ -8,5 +8,5 @@ pub mod features {
     #[pymodule_export]
     use super::descriptor::Descriptor;
     #[pymodule_export]
-    use super::streams::{Analyser, Deltas, Normaliser};
+    use super::streams::{Analyser, Deltas, Network, Normaliser, Resampler, Smoother};
 }

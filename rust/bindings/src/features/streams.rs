@@ -1,6 +1,8 @@
 use earmark_features::{self as kernels, Framing};
 use numpy::ndarray::Array2;
-use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{
+    IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
+};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -16,6 +18,11 @@ fn refuse(error: kernels::Error) -> PyErr {
 
 fn finished() -> PyErr {
     InputError::new_err("this stream has finished; start a new one")
+}
+
+/// A matrix in row-major order, and its number of columns.
+fn rows(matrix: &PyReadonlyArray2<f32>) -> (Vec<f32>, usize) {
+    (matrix.as_array().iter().copied().collect(), matrix.shape()[1])
 }
 
 /// Runs `fill` without the GIL and wraps what it appends.
@@ -65,6 +72,34 @@ impl Analyser {
     }
 }
 
+#[pyclass]
+pub struct Resampler(Option<kernels::Resampler>);
+
+#[pymethods]
+impl Resampler {
+    #[new]
+    fn new(taps: PyReadonlyArray2<f32>, step: usize, period: usize) -> PyResult<Self> {
+        let (taps, n_taps) = rows(&taps);
+        Ok(Self(Some(kernels::Resampler::new(taps, n_taps, step, period).map_err(refuse)?)))
+    }
+
+    fn push<'py>(
+        &mut self,
+        samples: PyReadonlyArray1<'py, f32>,
+    ) -> PyResult<Bound<'py, PyArray1<f32>>> {
+        let (kernel, values) = (self.0.as_mut().ok_or_else(finished)?, samples.as_slice()?);
+        let mut output = vec![];
+        samples.py().detach(|| kernel.push(values, &mut output));
+        Ok(output.into_pyarray(samples.py()))
+    }
+
+    fn finish<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f32>>> {
+        let mut output = vec![];
+        self.0.take().ok_or_else(finished)?.finish(&mut output);
+        Ok(output.into_pyarray(py))
+    }
+}
+
 /// A stream from frames of `n_features` columns to frames.
 macro_rules! stage {
     ($name:ident($n_features:ident, $($argument:ident: $kind:ty),*) => $kernel:expr) => {
@@ -111,4 +146,9 @@ stage!(Deltas(n_features, filters: Vec<Vec<f32>>) => kernels::Deltas::new(filter
 stage!(
     Normaliser(n_features, before: usize, after: usize, variance_floor: Option<f32>)
         => kernels::Normaliser::new(n_features, before, after, variance_floor)
+);
+stage!(Smoother(n_features, rate: f32) => kernels::Smoother::new(n_features, rate));
+stage!(
+    Network(n_features, layers: Vec<PyReadonlyArray2<f32>>)
+        => kernels::Network::new(n_features, layers.iter().map(rows).collect())
 );

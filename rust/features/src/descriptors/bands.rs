@@ -2,53 +2,52 @@
 
 use earmark_numeric::{Simd, ln, simd, splat};
 
-use super::{Batch, Meter};
+use super::{Bank, Batch, Meter};
 use crate::noise::NoiseRemoval;
 use crate::{FilterBank, Lanes};
 
-/// A filter bank and its output for the latest batch.
-pub struct LogBank<S: Simd> {
-    filters: FilterBank,
-    floor: f32,
+/// A bank's log energies for the latest batch.
+pub struct Levels<S: Simd> {
+    bank: Bank,
     noise: Option<NoiseRemoval>,
-    pub levels: Vec<Lanes<S>>,
+    pub values: Vec<Lanes<S>>,
 }
 
-impl<S: Simd> LogBank<S> {
-    pub fn new(simd: S, filters: FilterBank, floor: f32) -> Self {
-        Self { levels: vec![splat(simd, 0f32); filters.n_outputs()], filters, floor, noise: None }
+impl<S: Simd> Levels<S> {
+    pub fn new(simd: S, bank: Bank) -> Self {
+        Self { values: vec![splat(simd, 0f32); bank.filters.n_outputs()], bank, noise: None }
     }
 
     #[simd]
     pub fn update(&mut self, simd: S, batch: &Batch<S>) {
-        self.filters.apply(simd, batch.power, &mut self.levels);
+        self.bank.filters.apply(simd, batch.power, &mut self.values);
         if let Some(noise) = &mut self.noise {
-            noise.apply::<S>(&mut self.levels, batch.n_frames);
+            noise.apply::<S>(&mut self.values, batch.n_frames);
         }
-        for level in &mut self.levels {
-            *level = ln::<S, f32>(simd, *level + self.floor);
+        for level in &mut self.values {
+            *level = ln::<S, f32>(simd, *level + self.bank.floor);
         }
     }
 }
 
 pub struct Bands<S: Simd> {
-    bank: LogBank<S>,
+    levels: Levels<S>,
     transform: Option<FilterBank>,
 }
 
 impl<S: Simd> Bands<S> {
-    pub fn new(bank: LogBank<S>, remove_noise: bool, transform: Option<FilterBank>) -> Self {
-        Self { bank: LogBank { noise: remove_noise.then(Default::default), ..bank }, transform }
+    pub fn new(levels: Levels<S>, remove_noise: bool, transform: Option<FilterBank>) -> Self {
+        Self { levels: Levels { noise: remove_noise.then(Default::default), ..levels }, transform }
     }
 }
 
 impl<S: Simd> Meter<S> for Bands<S> {
     #[simd]
     fn measure(&mut self, simd: S, batch: &Batch<S>, columns: &mut [Lanes<S>]) {
-        self.bank.update(simd, batch);
+        self.levels.update(simd, batch);
         match &self.transform {
-            Some(transform) => transform.apply(simd, &self.bank.levels, columns),
-            None => columns.copy_from_slice(&self.bank.levels),
+            Some(transform) => transform.apply(simd, &self.levels.values, columns),
+            None => columns.copy_from_slice(&self.levels.values),
         }
     }
 }
