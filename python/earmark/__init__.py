@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from earmark.errors import EarmarkWarning as EarmarkWarning
     from earmark.errors import ImpossibleError as ImpossibleError
     from earmark.errors import InputError as InputError
+    from earmark.events import Events as Events
+    from earmark.events import learn as learn
     from earmark.frontend import Frames as Frames
     from earmark.frontend import Frontend as Frontend
     from earmark.loading import load as load
@@ -29,6 +31,7 @@ _HOMES = {
     "Chain": "models",
     "EarmarkError": "errors",
     "EarmarkWarning": "errors",
+    "Events": "events",
     "Frames": "frontend",
     "Frontend": "frontend",
     "Hmm": "models",
@@ -42,6 +45,7 @@ _HOMES = {
     "Statistics": "models",
     "Timeline": "timeline",
     "forward": "models",
+    "learn": "events",
     "load": "loading",
     "posteriors": "models",
     "viterbi": "models",

@@ -9,6 +9,7 @@ from earmark.storage import Record, load_record
 # Each kind of file, and the module and class of its value.
 _KINDS = {
     "chain": ("models", "Chain"),
+    "events": ("events", "Events"),
     "hmm": ("models", "Hmm"),
     "mixtures": ("models", "Mixtures"),
 }

@@ -1,0 +1,87 @@
+"""`earmark learn`: from takes to a model."""
+
+from pathlib import Path
+from typing import Literal
+
+import click
+
+
+@click.command()
+@click.argument("takes", nargs=-1, type=click.Path(path_type=Path))
+@click.option(
+    "-o",
+    "--output",
+    metavar="MODEL",
+    required=True,
+    type=click.Path(path_type=Path),
+    help="The model to write.",
+)
+@click.option(
+    "--add-to",
+    metavar="MODEL",
+    type=click.Path(path_type=Path),
+    help="Keep this model's takes too.",
+)
+@click.option("--forget", metavar="LABEL", multiple=True, help="Drop a class of that model first.")
+@click.option(
+    "--cues",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Expect these labels, one a line, in order.",
+)
+@click.option(
+    "--order",
+    type=click.Choice(["any", "takes"]),
+    help="Expect any order, or one like that of the takes.  [default: any]",
+)
+@click.option(
+    "--method",
+    type=click.Choice(["discriminative", "bic"]),
+    help="Train the classes against each other, or each alone with its size chosen by BIC.  "
+    "[default: discriminative]",
+)
+@click.option("--seed", type=click.IntRange(0), help="Fixes all randomness.  [default: 0]")
+def command(
+    takes: tuple[Path, ...],
+    output: Path,
+    add_to: Path | None,
+    forget: tuple[str, ...],
+    cues: Path | None,
+    order: Literal["any", "takes"] | None,
+    method: Literal["discriminative", "bic"] | None,
+    seed: int | None,
+) -> None:
+    """Learn sounds from a few takes of each, and report how well they will be heard.
+
+    TAKES are recordings with a label file beside each, or a folder for each class, whose
+    recordings have silence between their takes. A class named "background" teaches what to ignore.
+    """
+    from earmark.atomic import protect_inputs
+    from earmark.audio import audio_files
+    from earmark.events import Events, Takes, learn, read_cues, read_takes
+    from earmark.formats import labels_beside
+
+    if not takes and not add_to:
+        raise click.UsageError("give some TAKES")
+    if forget and not add_to:
+        raise click.UsageError("--forget needs --add-to")
+    if cues and order:
+        raise click.UsageError("give --cues or --order, not both")
+    recordings = audio_files(takes)
+    protect_inputs([output], [*recordings, *filter(None, [cues, *map(labels_beside, recordings)])])
+
+    old = Events.load(add_to) if add_to else None
+    parts = [old.takes.without(*forget)] if old else []
+    if takes:
+        parts.append(read_takes(*takes, known=list(parts[0].counts) if parts else ()))
+    gathered = Takes.join(parts)
+    expected = (
+        read_cues(cues, list(gathered.counts)) if cues else order or (old.order if old else "any")
+    )
+    events = learn(
+        gathered,
+        method=method or (old.method if old else "discriminative"),
+        seed=seed if seed is not None else old.seed if old else 0,
+    ).expecting(expected)
+    events.save(output)
+    click.echo(events.rehearsal)

@@ -1,0 +1,194 @@
+"""From takes to a recogniser: rehearse, choose a plan by cross-validation, and train."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+import numpy as np
+
+from earmark.errors import InputError
+from earmark.evaluation import match_events
+from earmark.events import bic, discriminative, effects
+from earmark.events.order import Order
+from earmark.events.performance import PLAINLY, Manner, Performance, perform
+from earmark.events.plans import Plan, pitch_spread
+from earmark.events.recogniser import Recogniser
+from earmark.events.rehearsal import Outcome, Rehearsal
+from earmark.events.states import Layout
+from earmark.events.takes import BACKGROUND, CLOCK, LEAD, RATE, Take, Takes, faded
+from earmark.frontend import Frontend
+from earmark.frontend.stages import Floats
+from earmark.timeline import Timeline
+
+Method = Literal["discriminative", "bic"]
+
+MOST_CLASSES = 100
+_N_FOLDS = 5
+_PLAYINGS = 60  # of each class, at least
+_LEAST_PLAYINGS = 300  # of all classes together
+_PRACTICE_S = 500  # the most that is played, unless one playing of each take needs more
+_STRANGERS = 0.25
+_TRIAL_STEPS, _FINAL_STEPS = 200, 800
+_CLEAR_GAIN = 0.05  # in F1; a smaller one is luck, with so few takes
+_SAME_PITCH = 2.0  # semitones
+
+
+class _Scene:
+    """A performance, and its frames under each front end asked for so far."""
+
+    def __init__(self, performance: Performance) -> None:
+        self._samples, self.timeline = performance
+        self._frames: dict[Frontend, Floats] = {}
+
+    def frames(self, frontends: Sequence[Frontend]) -> Floats:
+        for frontend in frontends:
+            if frontend not in self._frames:
+                self._frames[frontend] = frontend.stream().push(self._samples)
+        return np.hstack([self._frames[frontend] for frontend in frontends])
+
+
+@dataclass(frozen=True)
+class _Fold:
+    """Some of the takes, played freely to train on and plainly to test on."""
+
+    practice: _Scene
+    test: _Scene | None
+
+
+@dataclass(frozen=True)
+class _Trial:
+    plan: Plan
+    outcomes: list[Outcome]
+    n_invented: int
+
+    @property
+    def f1(self) -> float | None:
+        n_right = sum(outcome.heard == outcome.take.label for outcome in self.outcomes)
+        n_found = sum(outcome.heard is not None for outcome in self.outcomes) + self.n_invented
+        return 2 * n_right / (len(self.outcomes) + n_found) if self.outcomes else None
+
+
+def train(
+    takes: Takes, plan: Plan | None, method: Method, seed: int
+) -> tuple[Recogniser, Rehearsal]:
+    """Without a `plan`, start from the one that the takes' pitches suggest, and keep each change
+    that clearly does better on takes left out.
+    """
+    if not 0 < len(takes.counts) <= MOST_CLASSES:
+        raise InputError(f"there must be 1 to {MOST_CLASSES} classes, not {len(takes.counts)}")
+    if method not in get_args(Method):
+        raise InputError(f"the method must be discriminative or bic, not {method!r}")
+    spread = pitch_spread(takes)
+    folds = _rehearse(takes, Manner(semitones=np.clip(spread, 1, 4)), np.random.default_rng(seed))
+
+    def fit(plan: Plan, folds: Sequence[_Fold], n_steps: int) -> Recogniser:
+        scenes = [fold.practice for fold in folds]
+        return _fit(takes, plan, method, scenes, n_steps, np.random.default_rng(seed))
+
+    def trial(plan: Plan) -> _Trial:
+        outcomes, n_invented = [], 0
+        for fold in folds:
+            if fold.test:
+                rest = [other for other in folds if other is not fold]
+                tested, invented = _test(fit(plan, rest, _TRIAL_STEPS), fold.test)
+                outcomes += tested
+                n_invented += invented
+        return _Trial(plan, outcomes, n_invented)
+
+    best = trial(plan or Plan("technique" if spread > _SAME_PITCH else "timbre"))
+    for change in [] if plan or method == "bic" else best.plan.alternatives():
+        if best.f1 is not None and best.f1 + _CLEAR_GAIN < 1:
+            rival = trial(replace(best.plan, **change))
+            best = rival if (rival.f1 or 0) > best.f1 + _CLEAR_GAIN else best
+    recogniser = fit(best.plan, folds, _FINAL_STEPS)
+    return recogniser, Rehearsal.of(best.plan, recogniser, takes.counts, best.outcomes, best.f1)
+
+
+def _rehearse(takes: Takes, manner: Manner, rng: np.random.Generator) -> list[_Fold]:
+    """Deal each class's takes into folds. A class's only take goes where it is never tested."""
+    counts = takes.counts
+    classes = [[take for take in takes.takes if take.label == label] for label in counts]
+    round_s = sum(np.mean([len(take.samples) / RATE for take in group]) for group in classes)
+    n_playings = min(max(_PLAYINGS, _LEAST_PLAYINGS / len(classes)), _PRACTICE_S / round_s)
+    hands: list[list[Take]] = [[] for _ in range(_N_FOLDS + 1)]
+    for group in classes:
+        for i, take in enumerate(group):
+            hands[i % _N_FOLDS if len(group) > 1 else _N_FOLDS].append(take)
+
+    room = takes.room.astype(np.float32)
+    peak = np.median([np.abs(take.samples).max() for group in classes for take in group])
+    ignored = [piece for take in takes.takes if take.label == BACKGROUND for piece in _pieces(take)]
+    folds = []
+    for hand in filter(None, hands):
+        played = [
+            take for take in hand for _ in range(max(1, round(n_playings / counts[take.label])))
+        ]
+        n_others = round(_STRANGERS * len(played))
+        played += [ignored[i] for i in rng.integers(len(ignored), size=n_others)] if ignored else []
+        played += [effects.stranger(peak, rng) for _ in range(n_others)]
+        practice = perform([played[i] for i in rng.permutation(len(played))], room, manner, rng)
+        test = None
+        if hand is not hands[-1]:
+            played = hand * int(
+                np.clip(_PRACTICE_S / 20 / sum(len(t.samples) / RATE for t in hand), 1, 3)
+            )
+            test = _Scene(
+                perform([played[i] for i in rng.permutation(len(played))], room, PLAINLY, rng)
+            )
+        folds.append(_Fold(_Scene(practice), test))
+    return folds
+
+
+def _pieces(take: Take) -> list[Take]:
+    """A recording of what to ignore, a second at a time."""
+    starts = range(0, max(take.length - RATE // 2, 1), RATE)
+    clips = [faded(take.samples[start : start + LEAD + RATE], LEAD, LEAD) for start in starts]
+    return [Take(BACKGROUND, clip.astype(np.float16), len(clip) - LEAD) for clip in clips]
+
+
+def _fit(
+    takes: Takes,
+    plan: Plan,
+    method: Method,
+    scenes: Sequence[_Scene],
+    n_steps: int,
+    rng: np.random.Generator,
+) -> Recogniser:
+    labels, frontends = tuple(takes.counts), plan.frontends(takes.bandwidth_hz)
+    frames = [scene.frames(frontends) for scene in scenes]
+    timelines = [scene.timeline for scene in scenes]
+    if method == "bic":
+        return Recogniser(
+            labels, frontends, *bic.train(labels, frames, timelines, rng), Order.free(labels)
+        )
+    layout = Layout.of(labels, timelines, plan.growth)
+    aligned = [
+        layout.align(scene.timeline, len(part)) for scene, part in zip(scenes, frames, strict=True)
+    ]
+    states, sounds = np.hstack(aligned)
+    n_steps = round(n_steps * max(1, len(labels) / 10) ** 0.5)
+    layers, emissions = discriminative.train(np.vstack(frames), states, sounds, n_steps, rng)
+    models = layout.sounds(emissions), layout.rests(emissions)
+    return Recogniser(labels, frontends, layers, *models, Order.free(labels))
+
+
+def _test(recogniser: Recogniser, scene: _Scene) -> tuple[list[Outcome], int]:
+    """How each sound was heard, and how many were invented."""
+    points = recogniser.network().push(scene.frames(recogniser.frontends))
+    evidence = recogniser.evidence(points)[:, :-1]
+    found = Timeline(recogniser.decode([points]))
+    tolerance = np.clip(np.mean([sound.duration for sound in scene.timeline]) / 4, 0.05, 0.2)
+    pairs = match_events(scene.timeline, found, tolerance=tolerance)
+    outcomes = []
+    for sound, heard in pairs:
+        if sound:
+            first = CLOCK.frame(sound.start)
+            leaders = (
+                evidence[first : first + CLOCK.count(sound.duration)].cumsum(axis=0).argmax(axis=1)
+            )
+            doubts = np.flatnonzero(leaders != recogniser.labels.index(sound.label))
+            clear_after_s = CLOCK.seconds(doubts.max(initial=-1) + 2)
+            outcomes.append(
+                Outcome(sound.details["take"], heard.label if heard else None, clear_after_s)
+            )
+    return outcomes, len(pairs) - len(outcomes)

@@ -1,0 +1,138 @@
+"""The choices that `learn` makes by cross-validation: descriptors, window and structure."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from earmark.errors import InputError
+from earmark.events.takes import BACKGROUND, CLOCK, RATE, Takes
+from earmark.frontend import (
+    Cepstra,
+    Contrast,
+    Correlation,
+    Descriptor,
+    Energy,
+    Filters,
+    Flux,
+    Frontend,
+    Glide,
+    Modulation,
+    Pitch,
+    Rise,
+    Shape,
+    Waveform,
+)
+
+_ATTACK_WINDOW_S = 0.016
+_HIGHEST_HZ = 14000.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How sounds are described and modelled.
+
+    Attributes
+    ----------
+    descriptors
+        `"timbre"` holds the spectrum in detail, for sounds that are the same each time.
+        `"technique"` is blind to pitch, for ways of playing any note. Both describe movement.
+    window_s
+        The window for pitch and fine structure. Attacks always have a short one beside it.
+    growth
+        Each state of a class lasts this many times as long as the one before it.
+    """
+
+    descriptors: Literal["timbre", "technique"] = "timbre"
+    window_s: float = 0.064
+    growth: float = 1.5
+
+    def __post_init__(self) -> None:
+        if self.descriptors not in ("timbre", "technique"):
+            raise InputError(f"descriptors must be timbre or technique, not {self.descriptors!r}")
+        if not 0.02 <= self.window_s <= 0.25 or not 1.1 <= self.growth <= 10:
+            raise InputError(
+                "window_s must lie between 0.02 and 0.25, and growth between 1.1 and 10"
+            )
+
+    def frontends(self, bandwidth_hz: float) -> tuple[Frontend, ...]:
+        """A short window and a long one, which both end where their frame does."""
+        high = min(_HIGHEST_HZ, 0.85 * bandwidth_hz)
+        timbre = self.descriptors == "timbre"
+
+        def mel(count: int) -> Filters:
+            return Filters(count, "mel", 40.0, high)
+
+        attack: list[Descriptor] = [
+            Energy(30.0, high),
+            Rise((0.008, 0.016, 0.032, 0.064, 0.144)),
+            Rise((0.024,), mel(6)),
+            Contrast(),
+            Modulation((0.008,)),
+            Flux((0.008, 0.024, 0.056), mel(24)),
+            Shape(mel(32)),
+            Waveform(0.008),
+            Cepstra(20 if timbre else 3, mel(32), first=1),
+        ]
+        body: list[Descriptor] = [
+            Modulation((0.048,), name="tremolo"),
+            Flux((0.024, 0.056, 0.152), mel(64), name="fine_flux"),
+            Shape(mel(48), 0.23, name="loudness"),
+            Correlation((0.032, 0.064, 0.12, 0.248), 100.0, min(5000.0, high), 300.0),
+            Glide((0.032, 0.08, 0.2), high_hz=min(6000.0, high)),
+            Pitch(high_hz=min(2100.0, high / 3)),
+        ]
+        if timbre:
+            body.append(Cepstra(40, mel(64), first=1, name="fine_c"))
+        omitted = {"waveform_level", "spectral_total", "loudness_total", "" if timbre else "pitch"}
+
+        def frontend(descriptors: list[Descriptor], window_s: float) -> Frontend:
+            whole = _causal(descriptors, window_s, None if timbre else 0.1)
+            omit = [name for name in whole.columns if name.removeprefix("mean_") in omitted]
+            return replace(whole, omit=omit)
+
+        return frontend(attack, _ATTACK_WINDOW_S), frontend(body, self.window_s)
+
+    def alternatives(self) -> Iterator[dict[str, Any]]:
+        """One change to each choice."""
+        yield {"descriptors": "technique" if self.descriptors == "timbre" else "timbre"}
+        yield {"window_s": 0.032 if self.window_s > 0.04 else 0.064}
+        yield {"growth": 2.2 if self.growth < 2 else 1.5}
+
+
+def _causal(
+    descriptors: list[Descriptor], window_s: float, smoothing_s: float | None = None
+) -> Frontend:
+    return Frontend(
+        descriptors,
+        rate=RATE,
+        window_s=window_s,
+        hop_s=CLOCK.hop_s,
+        taper="late",
+        framing="causal",
+        smoothing_s=smoothing_s,
+    )
+
+
+def pitch_spread(takes: Takes) -> float:
+    """How many semitones the pitched takes of a class lie from its middle one, typically.
+
+    It is 0 unless most takes are pitched.
+    """
+    frontend = _causal([Energy(), Pitch()], 0.064)
+    pitches: dict[str, list[float]] = {}
+    taught = [take for take in takes.takes if take.label != BACKGROUND]
+    for take in taught:
+        frames = frontend.frames(take.samples[: 2 * RATE].astype(np.float32), source_rate=RATE)
+        loud = frames["energy"] > frames["energy"].max() - 3
+        if np.median(frames["pitch_harmonicity"][loud]) > 0.35:
+            pitches.setdefault(take.label, []).append(12 * np.median(frames["pitch"][loud]))
+    gaps = [
+        abs(a - b) for group in pitches.values() for i, a in enumerate(group) for b in group[:i]
+    ]
+    return (
+        float(np.median(gaps))
+        if gaps and 2 * sum(map(len, pitches.values())) > len(taught)
+        else 0.0
+    )

@@ -1,0 +1,65 @@
+import earmark
+import pytest
+from earmark.audio import write_audio
+from earmark.evaluation import score_events
+from earmark.events import synthetic
+from earmark.formats import read_timeline, write_timeline
+
+RATE = 22050
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Class folders, a labelled concert, and a model of the folders."""
+    folder = tmp_path_factory.mktemp("events")
+    for seed, sound in enumerate(["click", "pluck"]):
+        (folder / "takes" / sound).mkdir(parents=True)
+        samples, _ = synthetic.play([sound] * 3, RATE, seed=seed)
+        write_audio(samples, folder / "takes" / sound / "all.wav", rate=RATE)
+    samples, played = synthetic.play(["pluck", "click", "click", "pluck"], RATE, seed=9)
+    write_audio(samples, folder / "concert.flac", rate=RATE)
+    write_timeline(played, folder / "concert.txt")
+    earmark.learn(folder / "takes").save(folder / "model")
+    return folder
+
+
+@pytest.mark.parametrize("options", [(), ("--latency", 0.05)])
+def test_detect_writes_a_label_file_for_each_recording(cli, folder, tmp_path, options):
+    (tmp_path / "empty.wav").touch()
+    recordings = tmp_path / "empty.wav", folder / "concert.flac"
+    run = cli("detect", folder / "model", *recordings, "-o", tmp_path / "found", *options)
+    assert run.status == 1
+    assert "empty.wav" in run.err
+    found = tmp_path / "found/concert.txt"
+    assert score_events(read_timeline(folder / "concert.txt"), read_timeline(found)).onset.f1 == 1
+    assert cli("detect", folder / "model", recordings[1], *options).out == found.read_text()
+
+
+def test_detect_loses_no_labels(cli, folder, tmp_path):
+    run = cli("detect", folder / "model", folder / "concert.flac", "-o", folder)
+    assert (run.status, "already labels this recording" in run.err) == (1, True)
+    run = cli("detect", folder / "model", folder / "takes", "-o", tmp_path)
+    assert (run.status, "would both be written" in run.err) == (1, True)
+
+
+def test_learn_adds_and_forgets_classes_and_takes_cues(cli, folder, tmp_path):
+    (tmp_path / "tick").mkdir()
+    write_audio(synthetic.play(["click"] * 2, RATE, seed=7)[0], tmp_path / "tick/a.wav", rate=RATE)
+    (tmp_path / "cues.txt").write_text("Pluck\ntick\n")
+    changes = "--add-to", folder / "model", "--forget", "click", "--cues", tmp_path / "cues.txt"
+    run = cli("learn", tmp_path / "tick", *changes, "-o", tmp_path / "model")
+    assert run.status == 0
+    events = earmark.load(tmp_path / "model")
+    assert (events.takes.counts, events.order) == ({"pluck": 3, "tick": 2}, ("pluck", "tick"))
+    assert run.out == f"{events.rehearsal}\n"
+
+
+def test_learn_will_not_overwrite_its_takes(cli, folder):
+    run = cli("learn", folder / "concert.flac", "-o", folder / "concert.txt")
+    assert (run.status, "would overwrite an input" in run.err) == (1, True)
+
+
+def test_demo_names_its_performance(cli):
+    run = cli("demo")
+    assert run.status == 0
+    assert float(run.out.split("\nF1 ")[-1].split()[0]) >= 0.9
