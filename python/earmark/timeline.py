@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from itertools import accumulate
+from pathlib import Path
 from typing import Any, overload
 
 from earmark.errors import InputError
@@ -140,7 +141,11 @@ class Timeline(Sequence[Segment]):
 
 @dataclass(frozen=True)
 class Index:
-    """What a recording holds: its duration in seconds, and a timeline for each tier."""
+    """What a recording holds: its duration in seconds, and a timeline for each tier.
+
+    `audio` is where the recording is, if that is known. It takes no part in comparisons.
+    """
 
     duration: float
     tiers: Mapping[str, Timeline]
+    audio: Path | None = field(default=None, compare=False)

@@ -4,6 +4,7 @@ from earmark.formats.draft import PLAIN_TIER
 from earmark.formats.files import (
     LabelFile,
     labels_beside,
+    path_from,
     read_index,
     read_timeline,
     render_index,
@@ -22,6 +23,7 @@ __all__ = [
     "format_named",
     "label_key",
     "labels_beside",
+    "path_from",
     "read_index",
     "read_timeline",
     "render_index",

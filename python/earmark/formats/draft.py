@@ -1,9 +1,11 @@
 """What all label formats share: times as people write them, and a place to gather segments."""
 
 import math
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from earmark.errors import InputError
@@ -27,6 +29,7 @@ class Draft:
         self.rate = rate
         self.line: int | None = None
         self.duration = 0.0
+        self.audio: str | None = None
         self.segments: dict[str, dict[str, list[Segment]]] = defaultdict(lambda: defaultdict(list))
 
     def lines(self, text: str) -> Iterator[str]:
@@ -52,12 +55,13 @@ class Draft:
         segment = Segment(start, end, label.strip(), {} if details is None else details)
         self.segments[recording][tier].append(segment)
 
-    def finish(self) -> dict[str, Index]:
+    def finish(self, path: Path) -> dict[str, Index]:
+        audio = Path(os.path.normpath(path.resolve().parent / self.audio)) if self.audio else None
         recordings = {}
         for name, segments in (self.segments or {"": {}}).items():
             tiers = {tier: Timeline(rows) for tier, rows in segments.items()}
             duration = self.duration or max((tier.end for tier in tiers.values()), default=0.0)
-            recordings[name] = Index(duration, tiers)
+            recordings[name] = Index(duration, tiers, audio)
         return recordings
 
 

@@ -1,9 +1,11 @@
 """Label files on disk."""
 
 import json
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from earmark.atomic import StrPath, replacing
@@ -61,7 +63,7 @@ class LabelFile:
             self.format: Format = format_named(format) if format else format_of(head, draft.suffix)
             xml = self.format is FORMATS["transcriber"]
             self.format.parse(data if xml else _decode(data, encoding, draft), draft)
-        found = draft.finish()
+        found = draft.finish(self.path)
         self.recordings: dict[str, Index] = {k or self.path.stem: v for k, v in found.items()}
 
     def choose_recording(self, name: str | None = None) -> tuple[str, Index]:
@@ -123,7 +125,7 @@ def render_index(
         name, timeline = choose_tier(index, tier, target.tiers)
         if target.phrases and name == "words":
             timeline = phrases(timeline, index.tiers.get("speakers", Timeline()))
-        index = Index(index.duration, {name: timeline})
+        index = replace(index, tiers={name: timeline})
     return target.render(index, recording)
 
 
@@ -141,12 +143,20 @@ def write_index(
     they are meant for. `recording` is the name that some formats repeat, by default the file's.
     """
     name = Path(path)
+    if index.audio:
+        index = replace(index, audio=path_from(name.resolve().parent, index.audio))
     with _naming(path):
         text = render_index(
             index, format or name.suffix, tier=tier, recording=recording or name.stem
         )
     with replacing(path) as draft:
         draft.write_bytes(text.encode(errors="backslashreplace"))
+
+
+def path_from(folder: Path, audio: Path) -> Path:
+    """A relative path, so that the two can move together, unless they have no folder in common."""
+    folder, whole = folder.resolve(), audio.parent.resolve() / audio.name
+    return Path(os.path.relpath(whole, folder)) if whole.parts[:2] == folder.parts[:2] else whole
 
 
 def write_timeline(

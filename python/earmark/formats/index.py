@@ -26,6 +26,8 @@ def parse(text: str, draft: Draft) -> None:
     if record.get("version", VERSION) != VERSION:
         raise InputError(f"the index has version {record['version']!r}; earmark reads {VERSION}")
     draft.duration = _time(record.get("duration", 0), "duration")
+    if isinstance(audio := record.get("audio"), str) and "\0" not in audio:
+        draft.audio = audio
     for tier, rows in record["tiers"].items():
         if not isinstance(rows, list):
             raise InputError(f"tier {tier!r} must be a list of segments")
@@ -52,7 +54,8 @@ def _time(value: Any, name: str) -> float:
 
 def render(index: Index, recording: str) -> str:
     tiers = {name: [_row(segment) for segment in tier] for name, tier in index.tiers.items()}
-    record = {"version": VERSION, "duration": float(index.duration), "tiers": tiers}
+    audio = {"audio": index.audio.as_posix()} if index.audio else {}
+    record = {"version": VERSION, **audio, "duration": float(index.duration), "tiers": tiers}
     return json.dumps(record, ensure_ascii=False, allow_nan=False) + "\n"
 
 

@@ -1,0 +1,51 @@
+"""Rows of results on standard output, written as they come."""
+
+import csv
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+Record = dict[str, Any]
+
+
+def write_json(records: Iterable[Record]) -> None:
+    opening = "["
+    for record in records:
+        write(f"{opening}\n{json.dumps(record, ensure_ascii=False)}")
+        opening = ","
+    write("[]\n" if opening == "[" else "\n]\n")
+
+
+def write_csv(records: Iterable[Record], columns: Sequence[str]) -> None:
+    from earmark.formats import to_cell
+
+    writer = csv.writer(SimpleNamespace(write=write))
+    writer.writerow(columns)
+    for record in records:
+        writer.writerow([to_cell(x) if isinstance(x, str) else x for x in record.values()])
+
+
+def write(text: str) -> None:
+    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+
+
+def printable(text: str) -> str:
+    """`text` with anything that would steer a terminal, or break the line, spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def clock(seconds: float, decimals: int = 0) -> str:
+    """Hours, minutes and seconds.
+
+    Examples
+    --------
+    >>> clock(3599.96, 1), clock(62)
+    ('1:00:00.0', '0:01:02')
+    """
+    minutes, rest = divmod(round(max(0, seconds), decimals), 60)
+    width = 2 + decimals + bool(decimals)
+    return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{rest:0{width}.{decimals}f}"
