@@ -1,0 +1,204 @@
+"""`earmark listen`: name sounds while they are played."""
+
+import json
+import sys
+import warnings
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import click
+
+from earmark.cli._inputs import InputChoice, input_options
+from earmark.errors import EarmarkWarning, InputError
+
+if TYPE_CHECKING:
+    from earmark.events import Cue, Events
+
+OSC_PORT = "9000"
+_BACKLOG_S = 1.0  # a cue that is any later is of no use
+_TEACHING_BACKLOG_S = 10.0
+
+
+@click.command()
+@click.argument("model", type=click.Path(path_type=Path))
+@click.option(
+    "--latency",
+    metavar="SECONDS",
+    default=0.05,
+    show_default=True,
+    help="How soon each cue is final. Later is surer.",
+)
+@click.option(
+    "--osc",
+    metavar="[HOST:]PORT",
+    multiple=True,
+    help=f"Where to send cues; may be repeated.  [default: 127.0.0.1:{OSC_PORT}, if live]",
+)
+@click.option("--no-osc", is_flag=True, help="Send nothing.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=click.Path(path_type=Path, allow_dash=True, dir_okay=False),
+    help="For JSON lines.  [default: standard output, unless the meter is there]",
+)
+@click.option("-q", "--quiet", is_flag=True, help="Show only warnings on standard error.")
+@click.option(
+    "--cues",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Expect these labels, one a line, in order.",
+)
+@click.option(
+    "--order",
+    type=click.Choice(["any", "takes"]),
+    help="Expect any order, or one like that of the takes.  [default: the model's]",
+)
+@click.option(
+    "--teach",
+    metavar="PORT",
+    type=click.IntRange(1, 65535),
+    help="Let a patch on this computer record takes and learn MODEL again, over OSC.",
+)
+@click.option(
+    "--takes",
+    metavar="DIR",
+    type=click.Path(path_type=Path, file_okay=False),
+    help="The folder of takes, for --teach.  [default: takes]",
+)
+@input_options
+def command(
+    model: Path,
+    latency: float,
+    osc: tuple[str, ...],
+    no_osc: bool,
+    output: Path | None,
+    quiet: bool,
+    cues: Path | None,
+    order: Literal["any", "takes"] | None,
+    teach: int | None,
+    takes: Path | None,
+    **options: Any,
+) -> None:
+    """Name the sounds that MODEL has learned while they are played, until Ctrl-C.
+
+    Each cue goes out as a JSON line, and over OSC as /earmark/guess, /earmark/begin or
+    /earmark/end, with its label, confidence, time and position in the cue list.
+    """
+    from earmark.atomic import protect_inputs
+    from earmark.audio import audio_files
+    from earmark.cli._monitor import Monitor
+    from earmark.events import Events, read_cues
+    from earmark.events.live import Follower, OscReceiver, OscSender, Teacher
+
+    choice = InputChoice(**options)
+    if osc and no_osc:
+        raise click.UsageError("give --osc or --no-osc, not both")
+    if cues and order:
+        raise click.UsageError("give --cues or --order, not both")
+    if takes and not teach:
+        raise click.UsageError("--takes needs --teach")
+    takes = takes or Path("takes")
+    if output:
+        recordings = audio_files(takes) if teach and takes.is_dir() else []
+        protect_inputs([output], [model, *choice.files, *recordings, *filter(None, [cues])])
+        if output.resolve() == model.resolve():
+            raise InputError(f"{output}: this would overwrite the model; choose another output")
+    if teach:
+        Teacher.check(takes, model)
+
+    def expecting(events: "Events") -> "Events":
+        expected = read_cues(cues, events.labels) if cues else order
+        return events.expecting(expected) if expected else events
+
+    events = expecting(Events.load(model)) if model.exists() or not teach else None
+    # A file read at full speed would fire all its cues in a patch at once.
+    targets = osc or ([OSC_PORT] if choice.is_live and not no_osc else [])
+
+    with ExitStack() as stack:
+        sender = stack.enter_context(closing(OscSender(targets)))
+        if teach and f"127.0.0.1:{teach}" in sender.targets:
+            raise click.UsageError("--teach and --osc need different ports")
+        receiver = stack.enter_context(closing(OscReceiver(teach))) if teach else None
+        source = stack.enter_context(
+            choice.open(backlog_s=_TEACHING_BACKLOG_S if teach else _BACKLOG_S)
+        )
+        follower = Follower(source.rate, latency)
+        if events:
+            follower.use(events)
+        monitor = stack.enter_context(Monitor(source, quiet=quiet))
+        shares_screen = sys.stdout.isatty() and sys.stderr.isatty() and not quiet
+        log = stack.enter_context(_Log(output or (None if shares_screen else Path("-"))))
+
+        def give(found: list["Cue"]) -> None:
+            for cue in found:
+                sender.send_cue(cue)
+            for cue in found:
+                monitor.show_cue(cue)
+                log.write(cue)
+
+        sounds = f" for {', '.join(events.labels)}" if events else ", with no model yet"
+        monitor.say(f"Listening to {source.name}, at {source.rate} Hz{sounds}.")
+        if sender.targets:
+            monitor.say(f"Sending OSC to {', '.join(sender.targets)}.")
+        teacher = None
+        if receiver:
+            teacher = Teacher(takes, model, source.rate, receiver, sender, monitor.report)
+            stack.callback(teacher.close)
+            monitor.say(
+                f"Send /earmark/record NAME, /earmark/stop, /earmark/learn to port {teach}."
+            )
+        try:
+            for block in source:
+                give(follower.push(block))
+                monitor.push(block)
+                if block.n_lost is not None:
+                    sender.send("overrun", monitor.n_overruns, block.n_lost / source.rate)
+                if teacher and (learned := teacher.push(block)):
+                    try:
+                        learned = expecting(learned)
+                    except (InputError, OSError) as error:
+                        monitor.warn(f"going on without the cue list: {error}")
+                    give(follower.use(learned))
+        finally:
+            give(follower.finish())
+            (monitor.warn if monitor.n_overruns and quiet else monitor.say)(monitor.summary)
+    if log.failed:
+        raise SystemExit(1)
+
+
+class _Log:
+    """Writes each cue at once as a line of JSON. A full disk does not stop the performance."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path, self.failed = path, False
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = click.open_file(path, "wb") if path else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        if self._file and str(self._path) != "-":
+            with suppress(OSError):
+                self._file.close()
+
+    def write(self, cue: "Cue") -> None:
+        if not self._file or self.failed:
+            return
+        fields = {"kind": cue.kind, "label": cue.label, "time": round(cue.time, 4)}
+        fields["confidence"] = round(cue.confidence, 3)
+        if cue.position is not None:
+            fields["position"] = cue.position
+        try:
+            self._file.write(json.dumps(fields).encode() + b"\n")
+            self._file.flush()
+        except BrokenPipeError:
+            self.failed = True
+            raise
+        except OSError as error:
+            self.failed = True
+            message = f"{self._path}: {error.strerror}; no more cues are written there"
+            warnings.warn(message, EarmarkWarning, stacklevel=2)
