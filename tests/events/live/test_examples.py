@@ -66,6 +66,7 @@ def test_pure_data_receives_cues_and_teaches(cli, show, tmp_path, free_port):
 
 
 @pytest.mark.skipif(not shutil.which("sclang"), reason="needs SuperCollider")
+@pytest.mark.skipif(os.name == "posix" and not os.geteuid(), reason="sclang does not run as root")
 def test_supercollider_receives_cues(cli, show, tmp_path, free_port):
     text = (EXAMPLES / "earmark.scd").read_text().replace("= 9000", f"= {free_port}")
     (tmp_path / "earmark.scd").write_text(text)
