@@ -58,16 +58,16 @@ pub(crate) struct Crossing {
     pub target: u32,
     /// The leaf of the word that ends here, if one does.
     pub leaf: u32,
-    /// What the word truly weighs, beyond the outlook of its leaf.
+    /// What crossing truly weighs, beyond the weight of the bridge.
     pub correction: f32,
+    /// The correction, and the best weight that can follow it.
+    pub outlook: f32,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Junction {
     pub branch: u32,
     pub pending: Pending,
-    /// The best weight among its children.
-    pub outlook: f32,
     /// Junctions lead only to those of a higher rank without emitting.
     pub rank: u8,
     /// Where the search last put this junction's mark.
@@ -125,13 +125,13 @@ impl Network {
     fn junction(&mut self, branch: u32, pending: Pending) -> u32 {
         *self.junction_ids.entry((branch, pending)).or_insert_with(|| {
             let tree = self.successors.branches[branch as usize];
-            let (mut outlook, mut rank) = (0.0, 0);
+            let mut rank = 0;
             if tree.depth == 0 {
                 let backoff = |&state: &u32| Some(self.successors.grammar.backoff(state)?.1);
                 let n_backoffs = std::iter::successors(backoff(&tree.state), backoff).count();
-                (outlook, rank) = (tree.outlook, HIGHEST_RANK - n_backoffs as u8);
+                rank = HIGHEST_RANK - n_backoffs as u8;
             }
-            let junction = Junction { branch, pending, outlook, rank, slot: NONE, children: None };
+            let junction = Junction { branch, pending, rank, slot: NONE, children: None };
             self.junctions.push(junction);
             self.junctions.len() as u32 - 1
         })
@@ -165,6 +165,12 @@ impl Network {
                 crossing.pending = self.pause(crossing.pending.phone);
             }
         }
+        let tree = &self.successors.branches[crossing.branch as usize];
+        match (tree.depth, crossing.leaf) {
+            (0, NONE) => crossing.correction = -tree.outlook,
+            (0, _) => crossing.outlook = crossing.correction + tree.outlook,
+            _ => {}
+        }
         crossing.target = self.junction(crossing.branch, crossing.pending);
         self.crossings[id] = crossing;
     }
@@ -181,7 +187,9 @@ impl Network {
                 && let Some((log_weight, shorter)) = self.successors.grammar.backoff(tree.state)
             {
                 let root = self.successors.root(shorter);
-                self.add_bridge(self.successors.weights.language * log_weight, root, pending, NONE);
+                let outlook = self.successors.branches[root as usize].outlook;
+                let weight = self.successors.weights.language * log_weight + outlook;
+                self.add_bridge(weight, root, pending, NONE);
             }
             let children = Span::new(first_node, self.nodes.len());
             self.junctions[id as usize].children = Some(children);
@@ -235,7 +243,7 @@ impl Network {
 
     fn add_bridge(&mut self, weight: f32, branch: u32, pending: Pending, leaf: u32) {
         let span = Span::new(self.crossings.len(), 0);
-        self.crossings.push(Crossing { branch, pending, target: NONE, leaf, correction: 0.0 });
+        self.crossings.push(Crossing { branch, pending, target: NONE, leaf, correction: 0.0, outlook: 0.0 });
         self.nodes.push(Node { weight, senone: 0, kind: Kind::Bridge, span, slot: NONE });
     }
 

@@ -101,7 +101,6 @@ impl Search {
         let (mut offset, mut n_frames) = (0.0, 0);
         for row in scores.chunks_exact(emissions.len()) {
             std::mem::swap(&mut self.tokens, &mut previous);
-            self.tokens.clear();
             let leader = previous.iter().reduce(|a, b| if b.score > a.score { b } else { a });
             let best = leader.map_or(0.0, |token| token.score);
             let mut beam = beams.state;
@@ -130,11 +129,11 @@ impl Search {
                 cutoff: highest(staying) - next_beam,
                 beam: next_beam,
             };
-            self.step(&previous, frame);
+            self.step(&mut previous, frame);
             n_frames += 1;
         }
         // After the last frame, every path that can leave its phone does so.
-        let previous = std::mem::take(&mut self.tokens);
+        let mut previous = std::mem::take(&mut self.tokens);
         let frame = Frame {
             index: n_frames,
             emissions: &emissions,
@@ -144,7 +143,7 @@ impl Search {
             cutoff: f32::INFINITY,
             beam: 0.0,
         };
-        self.step(&previous, frame);
+        self.step(&mut previous, frame);
         Trace::new(&self.network, &self.trail, n_frames, offset)
     }
 
@@ -152,16 +151,10 @@ impl Search {
         self.network.nodes[token.node as usize].senone.into()
     }
 
-    fn step(&mut self, previous: &[Token], mut frame: Frame) {
+    fn step(&mut self, previous: &mut Vec<Token>, mut frame: Frame) {
+        self.stay(previous, &frame);
         for token in previous {
-            if token.score < frame.floor {
-                continue;
-            }
-            let node = self.network.nodes[token.node as usize];
-            let score = token.score + frame.emissions[usize::from(node.senone)];
-            if score > frame.cutoff {
-                self.enter(Token { score, ..*token }, &mut frame);
-            }
+            let node = &self.network.nodes[token.node as usize];
             let children = match node.kind {
                 Kind::Folded(state) => self.network.unfold(token.node, state),
                 _ => node.span,
@@ -180,6 +173,27 @@ impl Search {
             }
             self.waiting[rank] = marks;
         }
+    }
+
+    /// Drops the tokens below the floor, and takes the others round their self-loops.
+    ///
+    /// Nothing here branches on a score, so the processor can fetch many nodes at once.
+    fn stay(&mut self, previous: &mut Vec<Token>, frame: &Frame) {
+        let mut n_alive = 0;
+        for at in 0..previous.len() {
+            previous[n_alive] = previous[at];
+            n_alive += usize::from(previous[at].score >= frame.floor);
+        }
+        previous.truncate(n_alive);
+        self.tokens.clone_from(previous);
+        let mut n_kept = 0;
+        for token in previous {
+            let node = &mut self.network.nodes[token.node as usize];
+            let score = token.score + frame.emissions[usize::from(node.senone)];
+            (node.slot, self.tokens[n_kept]) = (n_kept as u32, Token { score, ..*token });
+            n_kept += usize::from(score > frame.cutoff);
+        }
+        self.tokens.truncate(n_kept);
     }
 
     #[inline(always)]
@@ -231,14 +245,14 @@ impl Search {
             return;
         }
         let crossing = self.network.cross(id);
-        let junction = &mut self.network.junctions[crossing.target as usize];
-        let score = score + crossing.correction;
-        if score + junction.outlook < frame.floor {
+        if score + crossing.outlook < frame.floor {
             return;
         }
+        let junction = &mut self.network.junctions[crossing.target as usize];
+        let score = score + crossing.correction;
         let place = Place::Junction(crossing.target);
-        let marked = self.trail.marks.get(junction.slot as usize).is_some_and(|m| m.place == place);
-        if junction.slot < frame.first_mark || !marked {
+        let marked = |slot| self.trail.marks.get(slot as usize).is_some_and(|m| m.place == place);
+        if junction.slot < frame.first_mark || !marked(junction.slot) {
             junction.slot = self.trail.add_mark(frame.index, place);
             self.waiting[usize::from(junction.rank)].push(junction.slot);
         }

@@ -37,6 +37,12 @@ struct Table {
     width: usize,
 }
 
+/// Room for the Gaussians near a codebook's best: their rows of weights, and relative densities.
+struct Near {
+    rows: Vec<usize>,
+    shares: Vec<f32>,
+}
+
 pub struct TiedMixtures {
     /// Each stream's number of features, and its tables.
     streams: Vec<(usize, Vec<Table>)>,
@@ -161,9 +167,9 @@ impl Table {
     fn mix<S: Simd>(
         &self,
         simd: S,
-        densities: &mut [f32],
+        densities: &[f32],
         reach: f32,
-        near: &mut Vec<(usize, f32)>,
+        near: &mut Near,
         scores: &mut [f32],
     ) -> f32 {
         let step = lanes::<f32, S>();
@@ -172,20 +178,24 @@ impl Table {
             best = best.max(load(simd, densities, at));
         }
         let best = best.reduce_max();
-        near.clear();
+        let mut n_near = 0;
         for first in (0..densities.len()).step_by(64) {
             let mut chosen = 0;
             for at in (first..densities.len().min(first + 64)).step_by(step) {
-                let relative = load(simd, densities, at) - best;
-                chosen |= relative.simd_ge(-reach).to_bitmask() << (at - first);
-                store::<S, f32>(exp::<S, f32>(simd, relative), densities, at);
+                chosen |= load(simd, densities, at).simd_ge(best - reach).to_bitmask() << (at - first);
             }
             while chosen != 0 {
                 let gaussian = first + chosen.trailing_zeros() as usize;
-                near.push((gaussian * self.width, densities[gaussian]));
+                (near.rows[n_near], near.shares[n_near]) = (gaussian * self.width, densities[gaussian]);
+                n_near += 1;
                 chosen &= chosen - 1;
             }
         }
+        for at in (0..n_near).step_by(step) {
+            let shares = exp::<S, f32>(simd, (load(simd, &near.shares, at) - best).min(0.0));
+            store::<S, f32>(shares, &mut near.shares, at);
+        }
+        let near = (&near.rows[..n_near], &near.shares[..n_near]);
         let mut at = 0;
         while at + 4 * step <= self.width {
             at += self.sum::<S, 4>(simd, near, best, at, scores);
@@ -201,14 +211,14 @@ impl Table {
     fn sum<S: Simd, const N: usize>(
         &self,
         simd: S,
-        near: &[(usize, f32)],
+        (rows, shares): (&[usize], &[f32]),
         best: f32,
         at: usize,
         scores: &mut [f32],
     ) -> usize {
         let (step, weights) = (lanes::<f32, S>(), &self.weights[at..]);
         let mut sums: [Vector<f32, S>; N] = [splat(simd, f32::MIN_POSITIVE); N];
-        for &(row, density) in near {
+        for (&row, &density) in rows.iter().zip(shares) {
             let row = &weights[row..][..N * step];
             for (n, sum) in sums.iter_mut().enumerate() {
                 *sum = load(simd, row, n * step).mul_add(density, *sum);
@@ -229,7 +239,7 @@ fn score<S: Simd>(simd: S, model: &TiedMixtures, frames: &[f32], scores: &mut [f
     let mut densities = Aligned::filled(TILE * n_gaussians, 0.0);
     let mut parts = Aligned::filled(BLOCK * width, 0.0);
     let mut totals = Aligned::filled(BLOCK * width, 0.0f32);
-    let mut near = Vec::new();
+    let mut near = Near { rows: vec![0; n_gaussians], shares: vec![0.0; n_gaussians] };
     let blocks = frames.chunks(BLOCK * n_features).zip(scores.chunks_mut(BLOCK * n_senones));
     for (block, scores) in blocks {
         let mut tiles = vec![[0.0; TILE]; BLOCK / TILE * n_features];
@@ -247,7 +257,7 @@ fn score<S: Simd>(simd: S, model: &TiedMixtures, frames: &[f32], scores: &mut [f
                 for (index, tile) in tiles.chunks_exact(n_features).take(n_tiles).enumerate() {
                     table.densities(simd, &tile[first_feature..][..*n_in_stream], &mut densities);
                     for (frame, row) in
-                        (index * TILE..).zip(densities.chunks_exact_mut(n_gaussians))
+                        (index * TILE..).zip(densities.chunks_exact(n_gaussians))
                     {
                         let part = &mut parts[frame * width + column..];
                         let best = table.mix(simd, row, model.reach, &mut near, part);

@@ -33,7 +33,7 @@ class TiedMixtures:
     streams: Sequence[Stream]
     codebook_of: NDArray[np.uint32]
     reach: float = 2.5
-    floor: float = np.inf
+    floor: float = 14.0
 
     @classmethod
     def of(cls, mixtures: "Mixtures | TiedMixtures") -> "TiedMixtures":
