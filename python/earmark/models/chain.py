@@ -120,11 +120,17 @@ class Chain(Value):
         self, frames: ArrayLike, lengths: ArrayLike | None = None, *, threads: int = 1
     ) -> Floats:
         """Each state's probability given the whole sequence: (n_frames, n_states)."""
-        return _joined(
-            self._run(
-                lambda kernel, *data: kernel.smooth(*data, True, False)[3], frames, lengths, threads
-            )
+        return self.smooth(frames, lengths, threads=threads)[1]
+
+    def smooth(
+        self, frames: ArrayLike, lengths: ArrayLike | None = None, *, threads: int = 1
+    ) -> tuple[float, Floats]:
+        """The `score` and the `posteriors`, from one pass."""
+        parts = self._run(
+            lambda kernel, *data: kernel.smooth(*data, True, False), frames, lengths, threads
         )
+        totals, _, _, posteriors = zip(*parts, strict=True)
+        return float(sum(_joined(totals).tolist())), _joined(posteriors)
 
     def stream(
         self,

@@ -75,4 +75,7 @@ class Sequences:
     def check_finite(self) -> None:
         if not np.isfinite(self.frames).all():
             row, column = np.argwhere(~np.isfinite(self.frames))[0]
-            raise InputError(f"row {row} holds {self.frames[row, column]}; remove or fill it")
+            value = self.frames[row, column]
+            raise InputError(
+                f"row {row} holds {'NaN' if np.isnan(value) else value}; remove or fill it"
+            )

@@ -2,11 +2,12 @@
 
 from earmark.training.baum_welch import Training, baum_welch, steps
 from earmark.training.classes import classify
+from earmark.training.clusters import cluster
 from earmark.training.discriminative import Discrimination, discriminate
 from earmark.training.fitting import adapt, fit_hmm, fit_mixtures
 from earmark.training.gathering import gather
 from earmark.training.prior import Prior, spread
-from earmark.training.starts import cluster, gaussians, split, start_hmm
+from earmark.training.starts import gaussians, split, start_hmm
 from earmark.training.update import Update
 
 __all__ = [

@@ -52,7 +52,20 @@ class Training(Generic[Model]):
     @property
     def unused_states(self) -> list[int]:
         """The states that no frame belongs to."""
-        return [int(k) for k in np.flatnonzero(self.statistics.counts.sum(axis=1) < UNUSED)]
+        return _unused(self.statistics)
+
+
+def _unused(statistics: Statistics) -> list[int]:
+    return [int(k) for k in np.flatnonzero(statistics.counts.sum(axis=1) < UNUSED)]
+
+
+def warn_of_unused_states(statistics: Statistics) -> None:
+    if names := ", ".join(map(str, _unused(statistics))):
+        warnings.warn(
+            f"no frame belongs to state {names}; try fewer states or another start",
+            EarmarkWarning,
+            stacklevel=3,
+        )
 
 
 def steps(
@@ -126,11 +139,6 @@ def baum_welch(
         if gain < tolerance
         else "out of steps",
     )
-    if warn and (unused := training.unused_states):
-        names = ", ".join(map(str, unused))
-        warnings.warn(
-            f"no frame belongs to state {names}; try fewer states or another start",
-            EarmarkWarning,
-            stacklevel=2,
-        )
+    if warn:
+        warn_of_unused_states(statistics)
     return training

@@ -9,10 +9,11 @@ from earmark.errors import InputError
 from earmark.models import Hmm, Mixtures, Sequences, Topology
 from earmark.models.arrays import Doubles, Seed, as_count, as_frames
 from earmark.training.baum_welch import Training, baum_welch
+from earmark.training.clusters import cluster
 from earmark.training.gathering import Data, InMemory, gather, in_parts
 from earmark.training.prior import Prior
-from earmark.training.starts import cluster, gaussians, split, start_hmm
-from earmark.training.update import Model, Parameter, Update
+from earmark.training.starts import gaussians, split, start_hmm
+from earmark.training.update import Model, Parameter, Sharing, Update
 
 STEPS_BETWEEN_SPLITS = 6
 
@@ -86,11 +87,14 @@ def adapt(
     *,
     relevance: float = 16.0,
     learn: Set[Parameter] = frozenset({"means"}),
+    share: Sharing = None,
+    spherical: bool = False,
     n_steps: int = 1,
 ) -> Model:
     """Move `model` towards new examples, by maximum a posteriori (Gauvain and Lee, 1994).
 
     `relevance` is how many frames the old parameters of each Gaussian, mixture and state are worth.
+    `learn`, `share` and `spherical` are as for `Update`.
     """
     if not 0 < relevance < np.inf:
         raise InputError(f"relevance must be positive, not {relevance}")
@@ -112,7 +116,7 @@ def adapt(
         component_count=relevance * mixtures.weights,
         **chain,
     )
-    parts, update = in_parts(model, data), Update(prior, learn)
+    parts, update = in_parts(model, data), Update(prior, learn, share, spherical)
     for _ in range(as_count("n_steps", n_steps)):
         model = update(model, gather(model, parts))
     return model

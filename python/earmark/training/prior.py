@@ -4,14 +4,23 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from earmark.errors import InputError
 from earmark.models import Sequences
-from earmark.models.arrays import Doubles
+from earmark.models.arrays import Doubles, Floats
 
 SAMPLE_SIZE = 2000
 TRIMMED = 0.01
+# A tenth of the differences between two standard normal values are smaller than this.
+SMALL_STEP = 0.1777
+
+
+def _scattered(n_rows: int) -> NDArray[np.int64]:
+    """Rows at steps of the golden ratio, which lock on to no period in the frames."""
+    if n_rows <= SAMPLE_SIZE:
+        return np.arange(n_rows)
+    return (np.arange(SAMPLE_SIZE) * 0.6180339887498949 % 1 * n_rows).astype(np.int64)
 
 
 def spread(frames: ArrayLike) -> Doubles:
@@ -20,12 +29,7 @@ def spread(frames: ArrayLike) -> Doubles:
     if not len(data):
         raise InputError("there are no frames to train on")
     data.check_finite()
-    # Steps of the golden ratio spread over the frames without locking on to any period in them.
-    n_frames = len(data.frames)
-    rows = (np.arange(SAMPLE_SIZE) * 0.6180339887498949 % 1 * n_frames).astype(int)
-    sample = np.sort(
-        (data.frames if n_frames <= SAMPLE_SIZE else data.frames[rows]).T.astype(float)
-    )
+    sample = np.sort(data.frames[_scattered(len(data.frames))].T.astype(float, order="C"))
     cut = int(TRIMMED * sample.shape[1])
     sample = np.clip(sample, sample[:, [cut]], sample[:, [-1 - cut]])
     with np.errstate(over="ignore", invalid="ignore"):
@@ -38,11 +42,33 @@ def spread(frames: ArrayLike) -> Doubles:
     return np.where(variances > np.maximum(rounding, 1e-290), variances, 0)
 
 
+def grain(frames: Floats, spreads: Doubles) -> Doubles:
+    """Each feature's variance within a state, roughly, before any state is known.
+
+    It is judged from the smallest tenth of the steps between frames, so unlike `spreads`, which
+    bound it, it does not grow as the states move apart.
+    """
+    rows = _scattered(len(frames) - 1)
+    if not len(rows):
+        return spreads
+    steps = np.abs(np.subtract(frames[rows + 1].T, frames[rows].T, dtype=float, order="C"))
+    steps.sort()
+    n_still = np.count_nonzero(steps <= 1e-8 * np.sqrt(spreads)[:, None], axis=1)
+    small = steps[
+        np.arange(len(steps)), np.minimum(n_still + (len(rows) - n_still) // 10, len(rows) - 1)
+    ]
+    finest = 1e3 * float(np.finfo(frames.dtype).eps) * spreads
+    return np.asarray(
+        np.where(n_still < len(rows), (small / SMALL_STEP) ** 2, spreads).clip(finest, spreads)
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Prior:
     """Conjugate priors as imaginary frames, and a floor. `Prior()` is maximum likelihood.
 
-    Each array broadcasts against the parameter that it belongs to.
+    Each array broadcasts against the parameter that it belongs to. `mean_count` and
+    `variance_count` go by Gaussian or, for diagonal ones, may have a third axis for the features.
 
     Attributes
     ----------

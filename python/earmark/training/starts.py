@@ -7,70 +7,18 @@ from earmark.errors import InputError
 from earmark.models import Hmm, Mixtures, Sequences, Topology, topology
 from earmark.models.arrays import (
     Doubles,
-    Floats,
     Integers,
     Seed,
     as_count,
     as_frames,
     as_whole_numbers,
 )
+from earmark.training.clusters import balls, cluster
 from earmark.training.prior import spread
 from earmark.training.update import Update
 
-LLOYD_STEPS = 8
 # How far the halves of a split Gaussian move apart, in standard deviations along its widest axis.
 SPLIT_OFFSET = 0.6
-
-
-def cluster(frames: ArrayLike, n_clusters: int, *, rng: Seed = 0) -> NDArray[np.intp]:
-    """Each frame's cluster, by greedy k-means++ and k-means on a sample of standardised frames.
-
-    Clusters are left empty if there are too few distinct frames.
-    """
-    frames, n_clusters = as_frames(frames), as_count("n_clusters", n_clusters, lowest=1)
-    variances, rng = spread(frames), np.random.default_rng(rng)
-    if n_clusters == 1:
-        return np.zeros(len(frames), np.intp)
-    scales = np.where(variances > 0, variances, np.inf) ** -0.5
-    rows = rng.choice(len(frames), min(len(frames), 1000 + 20 * n_clusters), replace=False)
-    origin = frames[rows].mean(axis=0, dtype=float)
-    sample = ((frames[rows] - origin) * scales).clip(-1e6, 1e6).astype(np.float32)
-    centres = _seeds(sample, n_clusters, rng)
-    nearest = np.full(len(sample), -1)
-    for _ in range(LLOYD_STEPS):
-        balls = _balls(centres, np.ones_like(scales))
-        before, nearest = nearest, _nearest(balls, sample)
-        if (nearest == before).all():
-            break
-        centres = balls.accumulate(sample, nearest).means[:, 0]
-    deviations = np.where(variances > 0, np.sqrt(variances), 0)
-    widths = np.where(variances > 0, variances, 1 + origin**2)
-    return _nearest(_balls(origin + centres * deviations, widths), frames)
-
-
-def _balls(centres: Floats, variances: Doubles) -> Mixtures:
-    means = centres[:, None]
-    return Mixtures(np.ones((len(centres), 1)), means, np.broadcast_to(variances, means.shape))
-
-
-def _nearest(balls: Mixtures, frames: Floats) -> NDArray[np.intp]:
-    step = max(256, 2**17 // balls.n_states)
-    blocks = (frames[first : first + step] for first in range(0, len(frames), step))
-    return np.concatenate([balls.log_likelihood(block).argmax(axis=1) for block in blocks])
-
-
-def _seeds(sample: Floats, n_clusters: int, rng: np.random.Generator) -> Floats:
-    """Draw far-flung frames a few at a time, and keep each time the one that helps most."""
-    columns, norms = np.ascontiguousarray(sample.T), (sample**2).sum(axis=1)
-    chosen, distances = [0], ((sample - sample[0]) ** 2).sum(axis=1)
-    for draws in rng.random((n_clusters - 1, 3 + int(np.log(n_clusters)))):
-        reach = np.cumsum(distances, dtype=float)
-        trials = np.searchsorted(reach, draws * reach[-1])
-        closer = np.minimum(distances, norms[trials, None] - 2 * sample[trials] @ columns + norms)
-        best = closer.sum(axis=1).argmin()
-        chosen.append(trials[best])
-        distances = np.maximum(closer[best], 0)
-    return sample[chosen]
 
 
 def gaussians(
@@ -80,7 +28,7 @@ def gaussians(
     frames = as_frames(frames)
     variances = spread(frames)
     variances = np.where(variances > 0, variances, 1 + np.square(frames[0], dtype=float))
-    bank = _balls(
+    bank = balls(
         np.broadcast_to(frames.mean(axis=0, dtype=float), (n_states, frames.shape[1])), variances
     )
     # Means come first, so that variances are summed about them and do not cancel.

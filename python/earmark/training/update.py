@@ -13,6 +13,7 @@ from earmark.training.prior import Prior
 
 Model = TypeVar("Model", Hmm, Mixtures)
 Parameter = Literal["start", "arcs", "weights", "means", "variances"]
+Sharing = Literal["state", "all"] | None
 PARAMETERS: frozenset[Parameter] = frozenset(get_args(Parameter))
 
 # No probability falls below this, so that training never changes which arcs and components exist.
@@ -41,7 +42,7 @@ class Update:
 
     prior: Prior = field(default_factory=Prior)
     learn: Set[Parameter] = PARAMETERS
-    share: Literal["state", "all"] | None = None
+    share: Sharing = None
     spherical: bool = False
 
     def __post_init__(self) -> None:
@@ -75,7 +76,7 @@ class Update:
         if "weights" in self.learn:
             counts = _counts(weights, statistics.counts + prior.component_count)
             weights = _shares(weights, counts, counts.sum(axis=1, keepdims=True))
-        pull = np.asarray(prior.mean_count)[..., None]
+        pull = _by_feature(prior.mean_count)
         if "means" in self.learn:
             total = statistics.counts[..., None] + pull
             shift = (statistics.first + pull * (prior.means - statistics.origins)) / np.maximum(
@@ -86,7 +87,8 @@ class Update:
             scatter = statistics.about(means).second + self._scatter(old)
             if pull.any():
                 scatter += statistics.product(pull * (means - prior.means), means - prior.means)
-            variances = self._variances(old, scatter, statistics.counts + prior.variance_count)
+            counts = statistics.counts[..., None] + _by_feature(prior.variance_count)
+            variances = self._variances(old, scatter, counts)
         return Mixtures(weights, means, variances)
 
     def _scatter(self, mixtures: Mixtures) -> Doubles:
@@ -97,7 +99,7 @@ class Update:
 
     def _variances(self, old: Mixtures, scatter: Doubles, counts: Doubles) -> Doubles:
         present = (old.weights > 0).reshape(old.weights.shape + (1,) * (scatter.ndim - 2))
-        counts = counts.reshape(present.shape)
+        counts = counts[..., None] if old.full else counts
         if self.share:
             axes = (1,) if self.share == "state" else (0, 1)
             scatter, counts = (
@@ -132,20 +134,26 @@ class Update:
         present = mixtures.weights > 0
         variances = mixtures.variances[present]
         scatter = np.broadcast_to(self._scatter(mixtures), mixtures.variances.shape)[present]
-        offsets = (np.sqrt(prior.mean_count)[..., None] * (mixtures.means - prior.means))[present]
+        offsets = (_by_feature(prior.mean_count) ** 0.5 * (mixtures.means - prior.means))[present]
         if mixtures.full:
             scatter = scatter + offsets[:, :, None] * offsets[:, None]
             scales = np.sqrt(mixtures.diagonals[present])
             scales = scales[:, :, None] * scales[:, None]
             misfit = (np.linalg.inv(variances / scales) * (scatter / scales)).sum()
-            log_sizes = np.linalg.slogdet(variances).logabsdet
+            log_sizes = np.linalg.slogdet(variances).logabsdet[:, None]
         else:
             misfit, log_sizes = (
                 ((scatter + offsets**2) / variances).sum(),
-                np.log(variances).sum(axis=1),
+                np.log(variances),
             )
-        counts = np.broadcast_to(prior.variance_count, present.shape)[present]
-        return total - 0.5 * float(misfit + counts @ log_sizes)
+        counts = (_by_feature(prior.variance_count) * np.ones((*present.shape, 1)))[present]
+        return total - 0.5 * float(misfit + (counts * log_sizes).sum())
+
+
+def _by_feature(counts: Doubles | float) -> Doubles:
+    """Counts with an axis for the features, if they have none."""
+    counts = np.asarray(counts)
+    return counts if counts.ndim == 3 else counts[..., None]
 
 
 def _counts(old: Doubles, counts: Doubles) -> Doubles:
