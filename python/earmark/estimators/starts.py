@@ -1,0 +1,127 @@
+"""Starting values for the parameters of a hidden Markov model that the user has not set."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from earmark.estimators.data import known_states
+from earmark.estimators.layout import Layout
+from earmark.estimators.scale import Scale
+from earmark.models import Hmm, Mixtures, Sequences
+from earmark.models.arrays import Doubles, Floats, Integers
+from earmark.training import Prior, Update, cluster, gaussians
+from earmark.training.clusters import nearest
+
+# Starts are made and compared on so many windows of consecutive frames.
+WINDOW = 8
+N_WINDOWS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Starter:
+    """Makes starts from `data`. `ridge` is added to each variance."""
+
+    data: Sequences
+    layout: Layout
+    scale: Scale
+    ridge: Doubles
+    rng: np.random.Generator
+
+    def overall_variances(self) -> Doubles:
+        """The covariance of all the frames for every Gaussian, as hmmlearn starts."""
+        frames, layout = self.data.frames, self.layout
+        centred = frames - frames[0].astype(float)
+        centred -= centred.mean(axis=0)
+        if layout.kind == "diag":
+            shared = np.square(centred).sum(axis=0) / max(len(frames) - 1, 1) + self.ridge
+        else:
+            shared = centred.T @ centred / max(len(frames) - 1, 1) + np.diag(self.ridge)
+        shared = shared.mean() if layout.spherical else shared
+        n_features = frames.shape[1]
+        return layout.expand(np.broadcast_to(shared, layout.shape(n_features)), n_features)
+
+    def transitions(self, emissions: Mixtures) -> Doubles:
+        """From how the likeliest states of consecutive frames follow one another."""
+        frames = self._excerpts()
+        return self._moves(nearest(emissions, frames))
+
+    def model(self, transitions: Doubles | None) -> Hmm:
+        """The likeliest of a few starts, for a chain whose `transitions` may be known."""
+        n_states = self.layout.bank[0]
+        if (known := known_states(self.data, n_states)).max() >= 0:
+            return self._model(*self._from_labels(known), transitions)
+        frames = self._excerpts()
+        in_line = transitions is not None and not np.tril(transitions, -1).any()
+        guesses = self._in_line() if in_line else self._guesses(frames)
+        models = [self._model(*guess, transitions) for guess in guesses]
+        if len(models) == 1:
+            return models[0]
+        data = self.data if in_line else Sequences(frames)
+        scores = np.array([model.score(data.frames, data.lengths) for model in models])
+        return models[np.argmax(scores >= scores.max() - 1e-4 * len(data.frames))]
+
+    def _excerpts(self) -> Floats:
+        frames = self.data.frames
+        n_windows = max(N_WINDOWS + 10 * prod(self.layout.bank), len(frames) // (8 * WINDOW))
+        if n_windows * WINDOW >= len(frames):
+            return frames
+        firsts = np.sort(self.rng.choice(len(frames) // WINDOW, n_windows, replace=False)) * WINDOW
+        return np.asarray(frames[(firsts[:, None] + np.arange(WINDOW)).ravel()])
+
+    def _guesses(self, frames: Floats) -> Iterator[tuple[Floats, Integers]]:
+        """States as clusters of frames and, for those that overlap but last, of whole windows."""
+        n_states, n_windows = self.layout.bank[0], len(frames) // WINDOW
+        yield frames, cluster(frames, n_states, rng=self.rng)
+        if n_states > 1 and n_windows >= 4 * n_states and (varied := self.scale.varied > 0).any():
+            frames = frames[: n_windows * WINDOW]
+            standard = np.subtract(frames, frames[0], dtype=float) / np.sqrt(self.scale.units)
+            windows = standard[:, varied].clip(-1e30, 1e30).reshape(n_windows, WINDOW, -1)
+            levels = windows.mean(axis=1)
+            unrest = np.log(np.square(windows - levels[:, None]).mean(axis=(1, 2)) + 1e-3)
+            states = cluster(np.c_[levels, unrest], n_states, n_trials=4, rng=self.rng)
+            yield frames, states.repeat(WINDOW)
+
+    def _in_line(self) -> Iterator[tuple[Floats, Integers]]:
+        """States as even shares of each sequence, and as clusters in their order in time."""
+        data, n_states = self.data, self.layout.bank[0]
+        places = np.arange(len(data.frames)) - data.edges[:-1].repeat(data.lengths)
+        progress = places / data.lengths.repeat(data.lengths)
+        yield data.frames, (progress * n_states).astype(np.intp)
+        states = cluster(data.frames, n_states, rng=self.rng)
+        times = np.bincount(states, progress - 1, n_states)
+        order = np.argsort(times / np.maximum(np.bincount(states, minlength=n_states), 1))
+        yield data.frames, np.argsort(order)[states]
+
+    def _from_labels(self, known: Integers) -> tuple[Floats, Integers]:
+        """The labelled frames and, for states without any, the clusters that labels touch least."""
+        frames, n_states = self.data.frames, self.layout.bank[0]
+        if len(unseen := np.setdiff1d(np.arange(n_states), known)):
+            clusters = cluster(frames, n_states, rng=self.rng)
+            touched = np.bincount(clusters[known >= 0], minlength=n_states)
+            owners = np.full(n_states, -1)
+            owners[np.argsort(touched, kind="stable")[: len(unseen)]] = unseen
+            known = np.where(known < 0, owners[clusters], known)
+        return frames[known >= 0], known[known >= 0]
+
+    def _model(self, frames: Floats, states: Integers, transitions: Doubles | None) -> Hmm:
+        layout, scale = self.layout, self.scale
+        n_states, n_mix = layout.bank
+        owners = states * n_mix
+        for state in np.unique(states) if n_mix > 1 else ():
+            own = states == state
+            owners[own] += cluster(frames[own], n_mix, n_trials=4, rng=self.rng)
+        prior = Prior(floor=scale.floor, scatter=0.1 * scale.scatter)
+        apart = gaussians(frames, owners, n_states * n_mix, Update(prior), full=layout.full)
+        ridge = np.diag(self.ridge) if layout.full else self.ridge
+        apart = Mixtures(apart.weights, apart.means, apart.variances + ridge)
+        emissions = layout.constrained(np.bincount(owners, minlength=n_states * n_mix) + 1.0, apart)
+        moves = self._moves(states) if transitions is None else transitions
+        return Hmm(np.full(n_states, 1 / n_states), moves, emissions)
+
+    def _moves(self, states: Integers) -> Doubles:
+        n_states = self.layout.bank[0]
+        pairs = np.bincount(states[:-1] * n_states + states[1:], minlength=n_states**2)
+        counts = pairs.reshape(n_states, n_states) + 1 / n_states
+        return np.asarray(0.95 * counts / counts.sum(axis=1, keepdims=True) + 0.05 / n_states)
