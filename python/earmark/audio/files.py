@@ -32,7 +32,8 @@ def audio_files(paths: StrPath | Iterable[StrPath]) -> list[Path]:
     """List the files named and the audio under the folders named, each once, in a fixed order.
 
     Inside folders, audio is told by its suffix, and hidden files and folders are left out.
-    `-` stands for standard input.
+    A subfolder that cannot be opened is listed as if it were a file, so that it fails alone. `-`
+    stands for standard input.
     """
     found: dict[str, Path] = {}
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
@@ -49,7 +50,9 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
         if path.name.startswith("."):
             continue
         if path.is_dir():
-            if path.resolve() not in visited:
+            if not os.access(path, os.R_OK | os.X_OK):
+                yield from [path] * (path.name != "lost+found")
+            elif path.resolve() not in visited:
                 yield from _walk(path, visited)
         elif path.suffix.lower() in AUDIO_SUFFIXES:
             yield path

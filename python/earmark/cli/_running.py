@@ -1,0 +1,77 @@
+"""What commands that work through many recordings share: their options, progress and summary."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING
+
+import click
+
+from earmark.cli._listing import clock, printable
+
+if TYPE_CHECKING:
+    from earmark.archive.batch import Batch
+
+_LOG_EVERY_S = 10
+
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Work on the Dask cluster whose scheduler is there."
+)
+
+
+def executor_at(scheduler: str | None) -> AbstractContextManager[Executor | None]:
+    from earmark.archive.workers import cluster
+
+    return cluster(scheduler) if scheduler else nullcontext()
+
+
+@contextmanager
+def showing_progress() -> Iterator[Callable[["Batch"], None]]:
+    """Yield a function that moves a bar on a terminal, and otherwise logs a line now and then."""
+    started = time.monotonic()
+    logged = -_LOG_EVERY_S
+
+    def state(batch: "Batch") -> str:
+        text = f"{batch.n_done} of {batch.n_recordings} recordings"
+        text += f", {len(batch.failures)} failed" * bool(batch.failures)
+        if batch.size_done:
+            left = (time.monotonic() - started) * (batch.size / batch.size_done - 1)
+            text += f", about {clock(left)} left"
+        return text
+
+    def log(batch: "Batch") -> None:
+        nonlocal logged
+        if 0 < batch.size_done < batch.size and time.monotonic() - started > logged + _LOG_EVERY_S:
+            logged = int(time.monotonic() - started)
+            click.echo(state(batch), err=True)
+
+    if not sys.stderr.isatty():
+        yield log
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = progress.BarColumn(), progress.TimeElapsedColumn(), "{task.description}"
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Looking for recordings", total=None)
+        yield lambda batch: bar.update(
+            task,
+            description=state(batch),
+            completed=batch.size_done,
+            total=batch.size if batch.size_done else None,
+        )
+
+
+def conclude(batch: "Batch") -> None:
+    """Say what was done, name each failure, and exit with 1 if there was any."""
+    counts = {"written": batch.written, "up to date": batch.unchanged, "failed": batch.failures}
+    if batch.n_recordings == len(batch.written) == 1:
+        click.echo(f"wrote {printable(str(batch.written[0]))}", err=True)
+    elif batch.n_recordings > len(batch.failures) or len(batch.failures) > 1:
+        click.echo(", ".join(f"{len(x)} {what}" for what, x in counts.items() if x), err=True)
+    for _, failure in sorted(batch.failures.items()):
+        click.echo(f"earmark: {printable(failure)}", err=True)
+    if batch.failures:
+        sys.exit(1)
