@@ -44,7 +44,7 @@ class Studio:
     def query_hostapis(self, index):
         return {"name": ["ALSA", "JACK"][index]}
 
-    def InputStream(self, *, device, samplerate, channels, dtype, latency, callback):
+    def InputStream(self, *, device, samplerate, channels, callback, **_):
         if samplerate != self.devices[device]["offers"]:
             raise PortAudioError("Invalid sample rate", -9997)
         self.opened = SimpleNamespace(device=device, rate=samplerate, channels=channels)

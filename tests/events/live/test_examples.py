@@ -4,6 +4,7 @@ import os
 import queue
 import shutil
 import subprocess
+import tempfile
 import threading
 from contextlib import contextmanager
 from pathlib import Path
@@ -66,11 +67,14 @@ def test_pure_data_receives_cues_and_teaches(cli, show, tmp_path, free_port):
 
 
 @pytest.mark.skipif(not shutil.which("sclang"), reason="needs SuperCollider")
-@pytest.mark.skipif(os.name == "posix" and not os.geteuid(), reason="sclang does not run as root")
-def test_supercollider_receives_cues(cli, show, tmp_path, free_port):
+def test_supercollider_receives_cues(cli, show, free_port):
     text = (EXAMPLES / "earmark.scd").read_text().replace("= 9000", f"= {free_port}")
-    (tmp_path / "earmark.scd").write_text(text)
-    headless = os.environ | {"QT_QPA_PLATFORM": "offscreen", "HOME": str(tmp_path)}
-    with running("sclang", tmp_path / "earmark.scd", env=headless) as line_with:
-        line_with("Waiting for cues")
-        check_cues(cli, show, free_port, line_with)
+    with tempfile.TemporaryDirectory() as home:
+        (example := Path(home, "earmark.scd")).write_text(text)
+        options = {"cwd": home, "env": os.environ | {"QT_QPA_PLATFORM": "offscreen", "HOME": home}}
+        if os.name == "posix" and os.geteuid() == 0:  # sclang runs only as an ordinary user.
+            options["user"] = "nobody"
+            shutil.chown(home, "nobody")
+        with running(shutil.which("sclang"), example, **options) as line_with:
+            line_with("Waiting for cues")
+            check_cues(cli, show, free_port, line_with)

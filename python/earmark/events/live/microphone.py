@@ -22,6 +22,7 @@ from earmark.errors import EarmarkError, InputError
 from earmark.events.live.inputs import POLL_S, Block, Input
 from earmark.extras import require
 
+_BLOCK_S = 0.004  # left to itself, a host may call so often that waking costs more than listening
 _STALL_S = 1.2
 _WAKING_S = 3.0  # wireless devices are slow to give their first block
 _CLOSING_S = 0.4
@@ -147,6 +148,7 @@ class Microphone(Input):
                 self._stream = portaudio.InputStream(
                     device=found.number,
                     samplerate=tried,
+                    blocksize=round(max(_BLOCK_S, (buffer_s or 0) / 4) * tried),
                     channels=n_channels,
                     dtype="float32",
                     latency=buffer_s or "low",
