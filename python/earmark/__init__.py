@@ -4,6 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from earmark.broadcast import Indexer as Indexer
+    from earmark.broadcast import Voices as Voices
+    from earmark.broadcast import enrol as enrol
+    from earmark.broadcast import index as index
     from earmark.errors import EarmarkError as EarmarkError
     from earmark.errors import EarmarkWarning as EarmarkWarning
     from earmark.errors import ImpossibleError as ImpossibleError
@@ -37,6 +41,7 @@ _HOMES = {
     "Hmm": "models",
     "ImpossibleError": "errors",
     "Index": "timeline",
+    "Indexer": "broadcast",
     "InputError": "errors",
     "Loop": "models",
     "Mixtures": "models",
@@ -44,7 +49,10 @@ _HOMES = {
     "Sequences": "models",
     "Statistics": "models",
     "Timeline": "timeline",
+    "Voices": "broadcast",
+    "enrol": "broadcast",
     "forward": "models",
+    "index": "broadcast",
     "learn": "events",
     "load": "loading",
     "posteriors": "models",

@@ -8,10 +8,14 @@ from earmark.storage import Record, load_record
 
 # Each kind of file, and the module and class of its value.
 _KINDS = {
+    "background": ("broadcast", "Background"),
     "chain": ("models", "Chain"),
+    "classifier": ("broadcast", "Classifier"),
     "events": ("events", "Events"),
     "hmm": ("models", "Hmm"),
     "mixtures": ("models", "Mixtures"),
+    "speaker space": ("broadcast", "Space"),
+    "voices": ("broadcast", "Voices"),
 }
 
 

@@ -1,0 +1,74 @@
+"""The people in a recording: gathered chapter by chapter, then linked and named."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from earmark.broadcast.chapters import Chapter
+from earmark.broadcast.clustering import link, pooled
+from earmark.broadcast.features import Floats
+from earmark.broadcast.spans import crossed, joined
+from earmark.broadcast.tracking import Tracker
+from earmark.broadcast.turns import Turns
+from earmark.timeline import Segment, Timeline
+
+_SHORTEST_BREATH_S = 0.1
+
+
+class Cast:
+    """Keeps a few numbers for each voice of each chapter, and no frames."""
+
+    def __init__(self, tracker: Tracker | None) -> None:
+        self._tracker = tracker
+        self._voices: list[Timeline] = []
+        self._breaths: list[Segment] = []
+        self._statistics: list[Floats] = []
+        self._votes: list[Floats] = []
+        self._scores: list[Floats] = []
+        self._sexes: tuple[str, ...] = ()
+
+    def add(self, chapter: Chapter, turns: Turns) -> None:
+        if not turns.voices:
+            return
+        self._sexes = chapter.sex_scores.columns
+        self._voices += turns.voices
+        self._breaths += chapter.breaths
+        self._statistics.append(turns.statistics)
+        self._votes += [chapter.sex_votes(voice) for voice in turns.voices]
+        if self._tracker:
+            self._scores.append(self._tracker.scores(chapter.heard, turns))
+
+    def tiers(self, likeness: float | None, most: int | None) -> dict[str, Timeline]:
+        """Breaths, sex and speakers. Without a `likeness`, no voices are linked."""
+        if not self._voices:
+            return dict.fromkeys(("breaths", "sex", "speakers"), Timeline())
+        rows = np.vstack(self._statistics)
+        people = np.arange(len(rows)) if likeness is None else link(rows, likeness, most)
+        sexes = pooled(np.array(self._votes), people).argmax(axis=1)
+        sex = self._timeline((self._sexes[sexes[person]], {}) for person in people)
+
+        names: list[tuple[str, float] | None] = [None] * len(sexes)
+        if self._tracker:
+            seconds = rows[:, :1] + 1e-6
+            scores = pooled(np.vstack(self._scores) * seconds, people) / pooled(seconds, people)
+            names = [self._tracker.name(row) for row in scores]
+        numbers = np.cumsum([name is None for name in names])
+        labels = [
+            (name[0], {"score": name[1]}) if name else (f"speaker-{number}", {})
+            for name, number in zip(names, numbers, strict=True)
+        ]
+        speakers = self._timeline(labels[person] for person in people)
+        breaths = Timeline(
+            Segment(part.start, part.end, turn.label)
+            for part, turn in crossed(self._breaths, speakers)
+            if part.duration >= _SHORTEST_BREATH_S
+        )
+        return {"breaths": breaths, "sex": sex, "speakers": speakers}
+
+    def _timeline(self, labels: Iterable[tuple[str, dict[str, float]]]) -> Timeline:
+        segments = (
+            Segment(segment.start, segment.end, label, details)
+            for voice, (label, details) in zip(self._voices, labels, strict=True)
+            for segment in voice
+        )
+        return joined(Timeline(segments))

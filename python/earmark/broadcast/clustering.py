@@ -1,0 +1,119 @@
+"""Who speaks when, from rows of `Space.statistics`: merge what is alike, then resegment.
+
+The cosine of two short stretches of one voice is low only because each is noisy. *Likeness* divides
+that out, so that one threshold serves two seconds and ten minutes.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earmark.broadcast.classifier import best_path
+from earmark.broadcast.features import Floats
+from earmark.broadcast.moments import unit
+
+Groups = NDArray[np.intp]
+
+PIECE_S = 1.0
+SAME_VOICE = 0.6
+_NOISE_S = 2.0  # A vector of this much voice is half noise.
+_WINDOW_S = 1.5
+_CAUTION = 0.1
+_SWITCH_COST = 12.0
+_SHARPNESS = 2.0
+_LINKED_AT_ONCE = 1000
+
+
+def pooled(rows: Floats, groups: Groups) -> Floats:
+    """The sum of each group's rows."""
+    sums = np.zeros((groups.max(initial=-1) + 1, rows.shape[1]), rows.dtype)
+    np.add.at(sums, groups, rows)
+    return sums
+
+
+def merge(rows: Floats, threshold: float, most: int | None = None) -> Groups:
+    """Join the likest two groups while they pass `threshold`, or while there are over `most`."""
+    n_rows = len(rows)
+    groups, rows = np.arange(n_rows), rows.copy()
+    if n_rows < 2:
+        return groups
+    points = _points(rows)
+    likeness = points @ points.T
+    np.fill_diagonal(likeness, -np.inf)
+    nearest, gone = likeness.argmax(axis=1), np.zeros(n_rows, bool)
+    best = likeness.max(axis=1)
+    for n_groups in range(n_rows, 1, -1):
+        kept = int(best.argmax())
+        if best[kept] < threshold and n_groups <= (most or n_rows):
+            break
+        lost = int(nearest[kept])
+        rows[kept] += rows[lost]
+        groups[groups == lost], gone[lost] = kept, True
+        points[kept] = _points(rows[kept])
+        fresh = points @ points[kept]
+        fresh[gone] = fresh[kept] = likeness[:, lost] = best[lost] = -np.inf
+        likeness[kept] = likeness[:, kept] = fresh
+        stale = np.flatnonzero(((nearest == kept) | (nearest == lost) | (fresh > best)) & ~gone)
+        nearest[stale] = likeness[stale].argmax(axis=1)
+        best[stale] = likeness[stale, nearest[stale]]
+    return _renumbered(groups)
+
+
+def link(rows: Floats, threshold: float, most: int | None = None) -> Groups:
+    """As `merge`, in linear time: each batch meets the groups that have been heard longest."""
+    groups = np.arange(0)
+    totals = rows[:0]
+    for first in range(0, len(rows), _LINKED_AT_ONCE):
+        batch = rows[first : first + _LINKED_AT_ONCE]
+        new = len(totals) + np.arange(len(batch))
+        met = np.r_[np.sort(np.argsort(-totals[:, 0], kind="stable")[:_LINKED_AT_ONCE]), new]
+        totals = np.vstack([totals, batch])
+        into = np.arange(len(totals))
+        into[met] = len(totals) + merge(totals[met], threshold, most)
+        into = _renumbered(into)
+        groups, totals = into[np.r_[groups, new]], pooled(totals, into)
+    return groups
+
+
+def diarize(
+    rows: Floats, lengths: Sequence[int], threshold: float = SAME_VOICE, most: int | None = None
+) -> Groups:
+    """Each piece's speaker. `lengths` counts the pieces in each unbroken run of speech."""
+    windows = _windows(rows[:, 0], lengths)
+    groups = merge(pooled(rows, windows), threshold + _CAUTION)[windows]
+    for _ in range(2):
+        groups = _resegmented(rows, groups, lengths)
+        groups = merge(pooled(rows, groups), threshold, most)[groups]
+    return _resegmented(rows, groups, lengths)
+
+
+def _points(rows: Floats) -> Floats:
+    """Vectors whose dot products are likenesses. Very short stretches get only some of the help."""
+    return np.asarray(unit(rows[..., 1:]) * np.sqrt(1 + _NOISE_S / np.maximum(rows[..., :1], 1)))
+
+
+def _windows(seconds: Floats, lengths: Sequence[int]) -> Groups:
+    """Share each run's pieces among windows that are long enough to compare."""
+    parts, n_windows = [], 0
+    for run in np.split(seconds, np.cumsum(lengths)[:-1]):
+        count = max(1, round(run.sum() / _WINDOW_S))
+        place = (np.cumsum(run) - run / 2) / (run.sum() + 1e-3)
+        parts.append(n_windows + (place * count).astype(np.intp))
+        n_windows += count
+    return _renumbered(np.concatenate(parts))
+
+
+def _resegmented(rows: Floats, groups: Groups, lengths: Sequence[int]) -> Groups:
+    """Viterbi decoding with a state for each group."""
+    totals = pooled(rows, groups)
+    scores = rows[:, 1:] @ _points(totals).T
+    # A piece would vouch for its own group, so it is scored against the rest of that group.
+    scores[np.arange(len(rows)), groups] = (rows[:, 1:] * _points(totals[groups] - rows)).sum(1)
+    return _renumbered(best_path(_SHARPNESS * scores, _SWITCH_COST, lengths))
+
+
+def _renumbered(groups: NDArray[np.integer]) -> Groups:
+    """From zero, in order of first appearance."""
+    _, firsts, inverse = np.unique(groups, return_index=True, return_inverse=True)
+    return np.asarray(np.argsort(np.argsort(firsts))[inverse])

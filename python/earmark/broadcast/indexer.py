@@ -1,0 +1,201 @@
+"""From a recording to its index."""
+
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+from earmark.atomic import StrPath
+from earmark.audio import Source
+from earmark.broadcast.bundle import Bundle, opened
+from earmark.broadcast.cast import Cast
+from earmark.broadcast.changes import PENALTY
+from earmark.broadcast.chapters import Chapter, read_chapters
+from earmark.broadcast.clustering import SAME_VOICE
+from earmark.broadcast.features import PAPER_CHANGES
+from earmark.broadcast.spans import crossed, joined
+from earmark.broadcast.tracking import Scoring, Tracker
+from earmark.broadcast.turns import Turns, apart, turns_by_bic, turns_by_voice
+from earmark.broadcast.voices import Voices
+from earmark.errors import InputError
+from earmark.timeline import Index, Segment, Timeline
+
+
+@dataclass(frozen=True, kw_only=True)
+class Indexer:
+    """Every option of indexing, as a small value that pickles. Call it with a recording.
+
+    Parameters
+    ----------
+    speakers
+        Enrolled voices, or their file. Other people are `speaker-1`, `speaker-2`, ...
+    only
+        The enrolled names to look for, such as those of one station. By default, all.
+    words
+        Adds the tier of words: a model as `earmark.words.load_recogniser` takes it, with the
+        further arguments `word_options`.
+    models
+        A folder made by `earmark train`. What it lacks comes from the bundled models.
+    paper
+        Use the models and settings of the broadcast paper, unless other options say otherwise.
+    changes
+        How turns are found: by clustering short pieces of `"voice"`, or by `"bic"`, whose
+        penalty has the weight `bic_penalty`.
+    clustering
+        Whether turns are grouped into speakers. If not, each is named and sexed on its own.
+    likeness
+        How alike two voices must be to count as one. Lower gives fewer speakers.
+    max_speakers
+        Voices are merged until there are no more than this.
+    scoring
+        How a voice is compared with those enrolled: `"cosine"` or, if they were enrolled with
+        `paper`, `"likelihood"` or the faster `"distance"`.
+    t_norm
+        Whether scores are measured against those of a cohort of impostors.
+    threshold
+        The least score that earns a name: a number, or one for `"female"` and one for `"male"`.
+    """
+
+    speakers: Voices | StrPath | None = None
+    only: Sequence[str] = ()
+    words: StrPath | None = None
+    word_options: Mapping[str, Any] = field(default_factory=dict)
+    models: StrPath | None = None
+    paper: bool = False
+    changes: Literal["voice", "bic"] | None = None
+    bic_penalty: float = PENALTY
+    clustering: bool | None = None
+    likeness: float = SAME_VOICE
+    max_speakers: int | None = None
+    scoring: Scoring | None = None
+    t_norm: bool = True
+    threshold: float | Mapping[str, float] | None = None
+
+    def __post_init__(self) -> None:
+        only = (self.only,) if isinstance(self.only, str) else tuple(self.only)
+        object.__setattr__(self, "only", only)
+        if self.changes not in (None, "voice", "bic"):
+            raise InputError(f"changes must be voice or bic, not {self.changes!r}")
+        if self.scoring not in (None, "cosine", "likelihood", "distance"):
+            raise InputError(
+                f"scoring must be cosine, likelihood or distance, not {self.scoring!r}"
+            )
+        if not 0 <= self.bic_penalty < math.inf:
+            raise InputError(f"the BIC penalty must be zero or more, not {self.bic_penalty}")
+        if not 0 <= self.likeness <= 1:
+            raise InputError(f"likeness must be from 0 to 1, not {self.likeness}")
+        if self.max_speakers is not None and (self.max_speakers < 1 or not self._clusters):
+            raise InputError("a largest number of speakers must be 1 or more, and needs clustering")
+        if self.speakers is None and (self.only or self.scoring or self.threshold is not None):
+            raise InputError("names, scoring and thresholds need enrolled voices: give --speakers")
+        if self.word_options and self.words is None:
+            raise InputError(f"{min(self.word_options)} needs a model of words: give --words")
+
+    def __call__(self, source: Source, *, source_rate: int | None = None) -> Index:
+        """Index a file, or an array sampled at `source_rate`."""
+        if self.words is not None and isinstance(source, str | os.PathLike) and str(source) == "-":
+            raise InputError("words need a file: standard input can be read only once")
+        tracker, transcriber = self.tracker(), self._transcriber()
+        cast = Cast(tracker)
+        classes: list[Segment] = []
+        band: list[Segment] = []
+        for chapter, turns in self.listen(source, tracker, source_rate):
+            classes += chapter.classes
+            band += chapter.band
+            cast.add(chapter, turns)
+        tiers = {"classes": joined(classes), "band": joined(band)}
+        tiers |= cast.tiers(self.likeness if self._clusters else None, self.max_speakers)
+        if transcriber:
+            spans = _with_detail(tiers["breaths"], "band", tiers["band"])
+            spans = _with_detail(spans, "sex", tiers["sex"])
+            tiers["words"] = transcriber.transcribe(source, spans, source_rate=source_rate)
+        return Index(chapter.end, tiers)
+
+    def check(self) -> None:
+        """Load everything now, so that a wrong option is not found once for each recording."""
+        bundle = self.bundle()
+        _ = bundle.classes, bundle.band, bundle.sex, bundle.speakers
+        self.tracker()
+        self._transcriber()
+
+    def files(self) -> list[Path]:
+        """The files of radio models and voices that the result depends on."""
+        bundle, tracker = self.bundle(), self.tracker()
+        parts = ["classes", "band", "sex", "speakers"]
+        parts += ["background"] if tracker and tracker.scoring != "cosine" else []
+        own = [] if isinstance(self.speakers, Voices | None) else [Path(self.speakers)]
+        return [*map(bundle.path, parts), *own]
+
+    def bundle(self) -> Bundle:
+        return Bundle(self.models, paper=self.paper)
+
+    def tracker(self) -> Tracker | None:
+        if self.speakers is None:
+            return None
+        voices = self.speakers
+        if not isinstance(voices, Voices):
+            voices = opened(Voices, voices)
+        bundle = self.bundle()
+        try:
+            return Tracker(
+                voices.only(*self.only) if self.only else voices,
+                bundle,
+                scoring=self.scoring,
+                t_norm=self.t_norm,
+                threshold=self.threshold,
+            )
+        except InputError as error:
+            raise InputError(f"{self.speakers}: {error}") from None
+
+    def listen(
+        self, source: Source, tracker: Tracker | None = None, source_rate: int | None = None
+    ) -> Iterator[tuple[Chapter, Turns]]:
+        """Each chapter with its turns, and with the frames that `tracker` needs."""
+        bundle = self.bundle()
+        space, most = bundle.speakers, self.max_speakers
+        by_bic = self.changes == "bic" if self.changes else self.paper
+        frontends = [*[PAPER_CHANGES] * by_bic, *(tracker.model.frontends if tracker else ())]
+        for chapter in read_chapters(source, bundle, frontends, source_rate):
+            if not chapter.band:
+                turns = Turns([], space.statistics(chapter.heard, []))
+            elif by_bic:
+                likeness = self.likeness if self._clusters else math.inf
+                turns = turns_by_bic(chapter, space, self.bic_penalty, likeness, most)
+            else:
+                turns = turns_by_voice(chapter, space, self.likeness, most)
+                turns = turns if self._clusters else apart(chapter, space, turns)
+            yield chapter, turns
+
+    @property
+    def _clusters(self) -> bool:
+        return not self.paper if self.clustering is None else self.clustering
+
+    def _transcriber(self) -> Any:
+        if self.words is None:
+            return None
+        return _recogniser(os.fspath(self.words), tuple(sorted(self.word_options.items())))
+
+
+def index(source: Source, *, source_rate: int | None = None, **options: Any) -> Index:
+    """Say what a recording holds: speech and music, band, breath groups, sex and speakers.
+
+    `source` is a file, or an array sampled at `source_rate`. For the `options`, see `Indexer`.
+    """
+    return Indexer(**options)(source, source_rate=source_rate)
+
+
+@lru_cache(maxsize=1)
+def _recogniser(model: str, options: tuple[tuple[str, Any], ...]) -> Any:
+    from earmark.words import load_recogniser
+
+    return load_recogniser(model, **dict(options))
+
+
+def _with_detail(spans: Timeline, name: str, tier: Timeline) -> Timeline:
+    return Timeline(
+        replace(part, details={**part.details, name: other.label})
+        for part, other in crossed(spans, tier)
+    )

@@ -1,0 +1,62 @@
+"""A window of frames that moves along a recording, so that memory does not grow with it."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from earmark.audio import Source, read_blocks
+from earmark.errors import InputError
+from earmark.frontend import Frames, Frontend
+
+RATE = 16000
+
+#: One stretch of audio, as each front end sees it.
+Heard = Mapping[Frontend, Frames]
+
+
+class Tape:
+    """Reads a source once, through several front ends."""
+
+    def __init__(
+        self, source: Source, frontends: Iterable[Frontend], source_rate: float | None = None
+    ) -> None:
+        self._streams = {frontend: frontend.stream() for frontend in frontends}
+        if others := {frontend.rate for frontend in self._streams} - {RATE}:
+            raise InputError(f"radio models listen at {RATE} Hz, not {min(others)} Hz")
+        self._blocks = read_blocks(source, rate=RATE, source_rate=source_rate)
+        self._held = {
+            f: Frames(np.empty((0, f.n_features), np.float32), f.clock, f.columns)
+            for f in self._streams
+        }
+        self._n_samples = 0
+        self.ended = False
+
+    @property
+    def seconds(self) -> float:
+        """How much has been read."""
+        return self._n_samples / RATE
+
+    def read(self, start_s: float = 0.0, end_s: float = math.inf) -> Heard:
+        """The frames between two times. What lies before `start_s` is forgotten."""
+        held = {f: frames.between(start_s, self.seconds + 1) for f, frames in self._held.items()}
+        parts = {frontend: [frames.values] for frontend, frames in held.items()}
+        needed_s = end_s + max(frontend.look_ahead_s for frontend in held)
+        while not self.ended and self.seconds <= needed_s:
+            block = next(self._blocks, None)
+            self.ended = block is None
+            self._n_samples += 0 if block is None else len(block)
+            for frontend, stream in self._streams.items():
+                parts[frontend].append(stream.finish() if block is None else stream.push(block))
+        for frontend, frames in held.items():
+            values = np.concatenate(parts.pop(frontend))
+            self._held[frontend] = replace(frames, values=values, end_s=self.seconds)
+        if self.ended:
+            return dict(self._held)
+        return {f: frames.between(start_s, end_s) for f, frames in self._held.items()}
+
+
+def hear(source: Source, frontends: Iterable[Frontend], source_rate: float | None = None) -> Heard:
+    """A whole recording at once."""
+    return Tape(source, frontends, source_rate).read()
