@@ -58,6 +58,10 @@ impl Hypotheses {
             word.end = word.end.max(word.start + 1);
             guess[at - 1].0.end = guess[at - 1].0.end.min(guess[at].0.start);
         }
+        // Speech that is cut off may end on a word whose only phone has not begun.
+        let n_frames = self.word_ends[self.last_node()];
+        guess.iter_mut().for_each(|(word, _)| word.end = word.end.min(n_frames));
+        guess.retain(|(word, _)| word.start < word.end);
         guess
     }
 

@@ -243,7 +243,14 @@ impl Network {
 
     fn add_bridge(&mut self, weight: f32, branch: u32, pending: Pending, leaf: u32) {
         let span = Span::new(self.crossings.len(), 0);
-        self.crossings.push(Crossing { branch, pending, target: NONE, leaf, correction: 0.0, outlook: 0.0 });
+        self.crossings.push(Crossing {
+            branch,
+            pending,
+            target: NONE,
+            leaf,
+            correction: 0.0,
+            outlook: 0.0,
+        });
         self.nodes.push(Node { weight, senone: 0, kind: Kind::Bridge, span, slot: NONE });
     }
 

@@ -182,11 +182,13 @@ impl Table {
         for first in (0..densities.len()).step_by(64) {
             let mut chosen = 0;
             for at in (first..densities.len().min(first + 64)).step_by(step) {
-                chosen |= load(simd, densities, at).simd_ge(best - reach).to_bitmask() << (at - first);
+                chosen |=
+                    load(simd, densities, at).simd_ge(best - reach).to_bitmask() << (at - first);
             }
             while chosen != 0 {
                 let gaussian = first + chosen.trailing_zeros() as usize;
-                (near.rows[n_near], near.shares[n_near]) = (gaussian * self.width, densities[gaussian]);
+                (near.rows[n_near], near.shares[n_near]) =
+                    (gaussian * self.width, densities[gaussian]);
                 n_near += 1;
                 chosen &= chosen - 1;
             }
@@ -256,9 +258,7 @@ fn score<S: Simd>(simd: S, model: &TiedMixtures, frames: &[f32], scores: &mut [f
             for table in tables {
                 for (index, tile) in tiles.chunks_exact(n_features).take(n_tiles).enumerate() {
                     table.densities(simd, &tile[first_feature..][..*n_in_stream], &mut densities);
-                    for (frame, row) in
-                        (index * TILE..).zip(densities.chunks_exact(n_gaussians))
-                    {
+                    for (frame, row) in (index * TILE..).zip(densities.chunks_exact(n_gaussians)) {
                         let part = &mut parts[frame * width + column..];
                         let best = table.mix(simd, row, model.reach, &mut near, part);
                         bests[frame] = highest([bests[frame], best]);

@@ -83,8 +83,8 @@ def train_acoustic_models(
     if by_sex and not any(example.sex for example in examples):
         raise InputError("a model for each sex needs examples that state their speaker's sex")
     n_frames = sum(len(example.cepstra) for example in examples)
-    n_senones = min(n_senones or round(1.3 * n_frames**0.5), 60_000)
-    n_gaussians = n_gaussians or n_frames // 60
+    n_senones = min(n_senones or round(n_frames**0.75 / 35), 60_000)
+    n_gaussians = n_gaussians or n_frames // 100
 
     everything = range(len(examples))
     by_length = sorted(everything, key=lambda index: len(examples[index].cepstra))

@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from earmark.audio import write_audio
+from earmark.errors import InputError
+from earmark.formats import read_index
+from earmark.words import load_recogniser, read_language_model
+from earmark.words.acoustic.examples import read_transcribed
+from earmark.words.dictionary import write_dictionary
+
+from tests.words import toy
+
+
+def record(path, words, rng):
+    samples, spans = toy.say(words, rng)
+    write_audio(samples, path, rate=toy.RATE)
+    path.with_suffix(".txt").write_text(" ".join(words).capitalize() + ".\n")
+    return spans
+
+
+def test_train_acoustic_gives_a_folder_that_recognises(cli, tmp_path):
+    rng = np.random.default_rng(0)
+    for index in range(40):
+        record(tmp_path / "data" / f"{index}.wav", toy.sentence(rng, 1 + index % 4), rng)
+    write_dictionary(toy.DICTIONARY, tmp_path / "toy.dict")
+    result = cli(
+        "train",
+        "acoustic",
+        tmp_path / "data",
+        "--dictionary",
+        tmp_path / "toy.dict",
+        "-o",
+        tmp_path / "model",
+    )
+    assert (result.status, result.out) == (0, "")
+    assert "second tree" in result.err
+    record(tmp_path / "new.wav", ["mas", "kami", "sika"], rng)
+    words = load_recogniser(tmp_path / "model").transcribe(tmp_path / "new.wav")
+    assert words.labels == ("mas", "kami", "sika")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        'path\tsex\ttext\na.wav\tfemale\t"Kami," su\n',
+        '\ufeffMy corpus;;\r\n\r\nGender; Sentence ;File\r\nF;"""Kami,"" su";a.wav\r\n;;\r\n',
+        'id,path,text,gender\n1,a.wav,"""Kami,"" su",female_feminine',
+    ],
+)
+def test_manifests_are_read_as_people_save_them(tmp_path, table):
+    (tmp_path / "a.wav").touch()
+    (tmp_path / "manifest.tsv").write_bytes(table.encode())
+    assert read_transcribed(tmp_path) == [(tmp_path / "a.wav", '"Kami," su', "female")]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("a.wav\tkami", "needs a header row"),
+        ("path,text\na.wav,kami, su", "line 2 has 3 cells, not 2"),
+        ("path,text\n\nb.wav,kami", "line 3: there is no recording 'b.wav'"),
+        ("path,text", "has no recordings"),
+    ],
+)
+def test_bad_manifests_are_explained(tmp_path, table, message):
+    (tmp_path / "a.wav").touch()
+    (tmp_path / "list.csv").write_text(table)
+    with pytest.raises(InputError, match=f"list.csv: .*{message}"):
+        read_transcribed(tmp_path / "list.csv")
+
+
+def test_align_writes_words_and_phones(cli, tmp_path, toy_folder):
+    record(tmp_path / "a.wav", ["kami", "su"], np.random.default_rng(0))
+    arguments = "align", tmp_path / "a.wav", tmp_path / "a.txt", "--words", toy_folder
+    assert cli(*arguments, "-o", tmp_path / "a.TextGrid").status == 0
+    tiers = read_index(tmp_path / "a.TextGrid").tiers
+    assert (tiers["words"].labels, tiers["phones"].labels) == (("kami", "su"), tuple("KAMISU"))
+    assert "\tkami" in cli(*arguments).out
+    refusal = cli(*arguments, "-o", tmp_path / "a.txt")
+    assert refusal.status == 1
+    assert "would overwrite an input" in refusal.err
+
+
+def test_train_language_mixes_prunes_and_reports(cli, tmp_path):
+    texts = {"news": "The vote is on 2 May. " * 9, "novel": "The night is young. " * 9}
+    texts["like"] = "The vote is on. The vote is strange."
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    news, novel, like, model = (tmp_path / name for name in [*texts, "model.arpa"])
+    result = cli(
+        "train",
+        "language",
+        news,
+        novel,
+        "--development",
+        like,
+        "--order",
+        4,
+        "--prune",
+        9,
+        "-o",
+        model,
+    )
+    assert result.status == 0
+    assert "12.50% of 8 words out of vocabulary" in result.out
+    assert float(result.err.split("weight ")[1].split()[0]) > 0.6
+    trained = read_language_model(model)
+    assert "two" in trained.words
+    assert sum(trained.counts[1:]) == 9
+    assert cli("train", "language", "--mix", model, "--test", like).out == result.out
+    like.write_text("?!")
+    assert cli("train", "language", like, "-o", model).err == f"earmark: {like}: has no words\n"
