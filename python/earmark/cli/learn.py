@@ -5,6 +5,8 @@ from typing import Literal
 
 import click
 
+from earmark.cli._order import order_options
+
 
 @click.command()
 @click.argument("takes", nargs=-1, type=click.Path(path_type=Path))
@@ -23,17 +25,7 @@ import click
     help="Keep this model's takes too.",
 )
 @click.option("--forget", metavar="LABEL", multiple=True, help="Drop a class of that model first.")
-@click.option(
-    "--cues",
-    metavar="FILE",
-    type=click.Path(path_type=Path),
-    help="Expect these labels, one a line, in order.",
-)
-@click.option(
-    "--order",
-    type=click.Choice(["any", "takes"]),
-    help="Expect any order, or one like that of the takes.  [default: any]",
-)
+@order_options
 @click.option(
     "--method",
     type=click.Choice(["discriminative", "bic"]),

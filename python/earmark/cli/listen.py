@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import click
 
 from earmark.cli._inputs import InputChoice, input_options
+from earmark.cli._order import order_options
 from earmark.errors import EarmarkWarning, InputError
 
 if TYPE_CHECKING:
@@ -44,17 +45,7 @@ _TEACHING_BACKLOG_S = 10.0
     help="For JSON lines.  [default: standard output, unless the meter is there]",
 )
 @click.option("-q", "--quiet", is_flag=True, help="Show only warnings on standard error.")
-@click.option(
-    "--cues",
-    metavar="FILE",
-    type=click.Path(path_type=Path),
-    help="Expect these labels, one a line, in order.",
-)
-@click.option(
-    "--order",
-    type=click.Choice(["any", "takes"]),
-    help="Expect any order, or one like that of the takes.  [default: the model's]",
-)
+@order_options
 @click.option(
     "--teach",
     metavar="PORT",

@@ -58,7 +58,7 @@ def command(name: str, takes: Path, seconds: float | None, **options: Any) -> No
                         monitor.warn(f"a recording stops after {LONGEST_S // 60} minutes")
                     break
         finally:
-            recording = recorder.finish()
+            recording = recorder.finish(by_key=choice.path is None and source.stopped)
             monitor.report(recording)
     if recording.path:
         click.echo(recording.path)

@@ -3,7 +3,7 @@ import signal
 import numpy as np
 import pytest
 from earmark.audio import read_audio, write_audio
-from earmark.errors import InputError
+from earmark.errors import EarmarkWarning, InputError
 from earmark.events import read_takes, synthetic
 from earmark.events.live import Block, Recorder, class_folder
 
@@ -16,6 +16,7 @@ def test_nothing_is_lost_to_a_signal_or_a_failing_device(cli, studio, tmp_path, 
     def script():
         studio.play(PLUCKS[:4800], speed=0.5)
         studio.play(PLUCKS[4800:])
+        studio.play(np.zeros(24000))
         if ending:
             signal.raise_signal(ending)
 
@@ -25,7 +26,7 @@ def test_nothing_is_lost_to_a_signal_or_a_failing_device(cli, studio, tmp_path, 
     assert "5 takes" in result.err
     assert "warning" not in result.err
     saved = read_audio(tmp_path / "pluck/pluck-001.wav", rate=48000)
-    np.testing.assert_allclose(saved, PLUCKS, rtol=0, atol=2**-22)
+    np.testing.assert_allclose(saved, np.pad(PLUCKS, (0, 24000)), rtol=0, atol=2**-22)
     assert read_takes(tmp_path).counts == {"pluck": 5}
 
 
@@ -64,6 +65,19 @@ def test_what_would_spoil_the_takes_is_reported(tmp_path, name, samples, fault):
     recording = recorder.finish()
     assert [fault in said for said in recording.faults] == [True] * bool(fault)
     assert recording.path.exists()
+
+
+def test_the_keyboard_and_the_bare_room_are_kept_but_not_learned(tmp_path):
+    key = synthetic.play(["click"], 48000, pause_s=0.1)[0] * 2
+    for samples, n_takes in [(np.r_[PLUCKS, key], 5), (ROOM, 0)]:
+        recorder = Recorder(tmp_path / "pluck", 48000)
+        recorder.push(Block(samples))
+        recording = recorder.finish(by_key=True)
+        assert len(recording.takes) == n_takes
+        assert "leaves it out" in recording.faults[0]
+        assert len(read_audio(recording.path, rate=48000)) == len(samples)
+    with pytest.warns(EarmarkWarning, match="pluck-002.wav: holds no takes"):
+        assert read_takes(tmp_path).counts == {"pluck": 5}
 
 
 def test_an_overrun_is_reported_with_its_place(tmp_path):

@@ -36,14 +36,14 @@ class Input(ABC):
 
     name: str
     rate: int
-    _stopped = False
+    stopped = False
 
     @abstractmethod
     def __iter__(self) -> Iterator[Block]: ...
 
     def stop(self) -> None:
         """End the iteration after what has already arrived. A signal handler may call this."""
-        self._stopped = True
+        self.stopped = True
 
     def __enter__(self) -> "Input":
         return self
@@ -63,7 +63,7 @@ class FileInput(Input):
         started, n_given = time.monotonic(), 0
         for samples in read_blocks(self.name, rate=self.rate):
             for first in range(0, len(samples), step):
-                if self._stopped:
+                if self.stopped:
                     return
                 part = samples[first : first + step]
                 n_given += len(part)
@@ -110,7 +110,7 @@ class RawInput(Input):
                 samples, data = self._decode(data[:whole], n_given), data[whole:]
                 n_given += len(samples)
                 yield Block(downmix.push(samples))
-        if data and not self._stopped:
+        if data and not self.stopped:
             message = f"{self.name}: it ends within a sample; check the format and the channels"
             warnings.warn(message, EarmarkWarning, stacklevel=2)
 
@@ -138,7 +138,7 @@ class RawInput(Input):
                 chunks.put(error)
 
         threading.Thread(target=read, daemon=True).start()
-        while not self._stopped:
+        while not self.stopped:
             try:
                 chunk = chunks.get(timeout=POLL_S)
             except queue.Empty:

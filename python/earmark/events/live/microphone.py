@@ -189,7 +189,7 @@ class Microphone(Input):
                 origin = min(origin + _DRIFT * len(first.samples) / self.rate, earliest)
             yield Block(first.samples, n_lost if first.overflowed or n_lost else None)
             yield from (Block(arrival.samples) for arrival in group[1:])
-        if not self._stopped:
+        if not self.stopped:
             raise DeviceError(f"{self.name}: no more sound comes from it; was it unplugged?")
 
     def __exit__(self, *_: object) -> None:
@@ -202,7 +202,7 @@ class Microphone(Input):
     def _receive(self, block: Samples, n_samples: int, _: Any, status: Any) -> None:
         """The audio callback. Each counter is written by one thread only, so it needs no lock."""
         self._overflowed |= status.input_overflow
-        if self._stopped:
+        if self.stopped:
             return
         if self._n_queued - self._n_taken > self._most_queued:
             self._n_dropped += n_samples
@@ -215,7 +215,7 @@ class Microphone(Input):
     def _take(self) -> Iterator[_Arrival]:
         """Everything that arrives until `stop`, or until the device stalls."""
         waited = _STALL_S - _WAKING_S
-        while waited < _STALL_S and not (self._stopped and self._arrivals.empty()):
+        while waited < _STALL_S and not (self.stopped and self._arrivals.empty()):
             try:
                 arrival = self._arrivals.get(timeout=POLL_S)
             except queue.Empty:

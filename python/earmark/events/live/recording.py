@@ -14,6 +14,7 @@ from earmark.errors import InputError
 from earmark.events.live.inputs import Block
 from earmark.events.splitting import find_takes
 from earmark.events.takes import BACKGROUND
+from earmark.formats import write_timeline
 from earmark.formats.tiers import label_key
 from earmark.timeline import Timeline
 
@@ -22,6 +23,8 @@ LONGEST_S = 1800
 FULL_SCALE = 0.999
 
 _FAINT_DB = -45
+_REACTION_S = 0.2
+_KEY_S = 0.5
 _LONGEST_NAME = 60
 _UNFIT = re.compile(r'[<>:"/\\|?*]|^\.|\.$|^(con|prn|aux|nul|com\d|lpt\d) *(\.|$)', re.IGNORECASE)
 
@@ -102,7 +105,8 @@ class Recorder:
             raise InputError(f"{self.path}: cannot be written further; is the disk full?") from None
         self._n_samples += len(samples)
 
-    def finish(self) -> Recording:
+    def finish(self, *, by_key: bool = False) -> Recording:
+        """`by_key` says that a key ended the recording, and may be heard in it."""
         self._file.close()
         folder, duration = self.path.parent, self._n_samples / self._rate
         if not self._peak:
@@ -118,14 +122,26 @@ class Recorder:
         if self._gaps:
             faults.append(f"sound was lost in overruns at {_times(self._gaps)}")
         if folder.name.casefold() != BACKGROUND:
-            takes = find_takes(self.path, folder.name)
-            if not takes:
-                faults.append("it holds only silence; check the device and the channel")
-            elif peak_db < _FAINT_DB:
+            takes = self._find_takes(duration, by_key, faults)
+            if takes and peak_db < _FAINT_DB:
                 faults.append("it is very faint; check the channel, or raise the gain")
-            elif max(take.duration for take in takes) > 0.9 * duration:
-                faults.append("no pause was heard; leave silence before, between and after takes")
         return Recording(folder.name, self.path, duration, peak_db, takes, tuple(faults))
+
+    def _find_takes(self, duration: float, by_key: bool, faults: list[str]) -> Timeline:
+        """Keep what is no take from `learn` with a label file, which the user can still mend."""
+        found = list(find_takes(self.path, self.path.parent.name))
+        if not found:
+            faults.append("it holds only silence; check the device and the channel")
+            return Timeline()
+        if found[0].start < _REACTION_S and found[0].end > duration - _REACTION_S:
+            takes, fault = [], "no pause was heard, so this may be only the room"
+        else:
+            takes = [take for take in found if not by_key or take.start < duration - _KEY_S]
+            fault = f"the sound at {found[-1].start:.1f} s is probably the keyboard"
+        if takes != found:
+            write_timeline(Timeline(takes), labels := self.path.with_suffix(".txt"))
+            faults.append(f"{fault}; if it is a take, delete {labels.name}, which leaves it out")
+        return Timeline(takes)
 
 
 def _claim(folder: Path) -> Path:
