@@ -1,8 +1,9 @@
 """k-means that the units of a feature do not change.
 
 Dividing each feature by its deviation would hide the very features that separate clusters, whose
-deviation is large because they do. So several trials run side by side on a sample: some in units
-of `spread`, and some in units of `grain`. The clusters that are likeliest as Gaussians win.
+deviation is large because they do. So a few trials run side by side on a sample, each stressing
+those features by another amount, and the clusters that are likeliest as Gaussians win. A trial
+starts with spare clusters and then merges the closest, which escapes most local optima.
 """
 
 import numpy as np
@@ -13,10 +14,10 @@ from earmark.models import Mixtures, Sequences
 from earmark.models.arrays import Doubles, Floats, Seed, as_count, as_frames
 from earmark.training.prior import grain, spread
 
-LLOYD_STEPS = 10
-MAX_TRIALS = 8
-# The distances that one step of all the trials may take, unless two trials need more.
-BUDGET = 2**18
+LLOYD_STEPS = 8
+# Each trial weighs a standardised feature by this power of its spread over its grain.
+# After seeding, the last weighs it by how narrow its own clusters are.
+STRESSES = (0.0, 1.0, 2.0)
 # Trials whose costs, in nats a frame, are this close have tied, and rounding must not part them.
 TIE = 1e-4
 
@@ -26,34 +27,60 @@ def cluster(
     n_clusters: int,
     *,
     n_steps: int = LLOYD_STEPS,
-    n_trials: int = MAX_TRIALS,
+    scales: tuple[Doubles, Doubles] | None = None,
     rng: Seed = 0,
 ) -> NDArray[np.intp]:
     """Each frame's cluster, by greedy k-means++ and up to `n_steps` of k-means.
 
-    Large problems get fewer than `n_trials`. Clusters are left empty if there are too few distinct
-    frames.
+    `scales` is the `spread` and the `grain` of each feature, if they are known. Clusters are left
+    empty if there are too few distinct frames.
     """
     frames, n_clusters = as_frames(frames), as_count("n_clusters", n_clusters, lowest=1)
-    spreads, rng = spread(frames), np.random.default_rng(rng)
+    spreads, grains = scales or (found := spread(frames), grain(frames, found))
     if n_clusters == 1 or not (varied := spreads > 0).any():
         return np.zeros(len(frames), np.intp)
+    rng = np.random.default_rng(rng)
     size = min(len(frames), max(1000 + 20 * n_clusters, len(frames) // 32))
-    sample = frames[rng.choice(len(frames), size, replace=False)].astype(float)
-    origin, deviations = np.median(sample[:31], axis=0), np.sqrt(spreads[varied])
-    sample = ((sample - origin)[:, varied] / deviations).clip(-1e6, 1e6)
-    fine = np.minimum(spreads[varied] / grain(frames, spreads)[varied], 1e6)
-    n_trials = min(n_trials, max(2, BUDGET // (size * n_clusters)))
-    metrics = np.where(np.arange(n_trials)[:, None] % 2, fine, 1.0)
+    sample = frames[draw_rows(frames, size, spreads, rng)]
+    few = np.sort(sample[:: size // 16 + 1], axis=0)
+    origin, deviations = few[len(few) // 2].astype(float), np.sqrt(spreads[varied])
+    columns = np.ones((len(deviations) + 1, size))  # The last row counts frames.
+    np.clip(((sample - origin)[:, varied] / deviations).T, -1e6, 1e6, out=columns[:-1])
+    stress = spreads[varied] / grains[varied]
+    stress = np.minimum(stress / stress.min(), 1e4)
+    metrics = stress ** np.array(STRESSES)[:, None]
 
-    centres, costs = _k_means(sample, metrics, _seeds(sample, metrics, n_clusters, rng), n_steps)
-    best = np.argmax(costs <= costs.min() + TIE)
-    means, widths = np.tile(origin, (n_clusters, 1)), 1 + origin**2
-    means[:, varied] += centres[best] * deviations
+    n_spare = n_clusters // 2 + 1 if n_steps else 0
+    centres = _seeds(columns, metrics, n_clusters + n_spare, rng)
+    if n_spare:
+        centres, counts, _ = _lloyd(columns, metrics, centres, n_steps // 2)
+        centres = _merged(centres, counts[..., 0], metrics, n_clusters)
+    centres, counts, members = _lloyd(columns, metrics, centres, n_steps - n_steps // 2)
+    best = _first_least(_costs(columns, centres, counts, members), TIE)
+    if size == len(frames):
+        return np.asarray(members[best].argmax(axis=0))
+    centres = centres[best, counts[best, :, 0] > 0]
+    means, widths = np.tile(origin, (len(centres), 1)), 1 + origin**2
+    means[:, varied] += centres * deviations
     widths[varied] = spreads[varied] / metrics[best]
-    # A repeated centre would take frames from its twin by rounding alone.
-    distinct = np.sort(np.unique(means, axis=0, return_index=True)[1])
-    return nearest(balls(means[distinct], widths), frames)
+    return nearest(balls(means, widths), frames)
+
+
+def draw_rows(
+    frames: Floats, size: int, spreads: Doubles, rng: np.random.Generator
+) -> NDArray[np.int64]:
+    """Up to `size` rows at random, in order, that do not miss a small group far from the rest."""
+    if size >= len(frames):
+        return np.arange(len(frames))
+    rows = rng.choice(len(frames), size, replace=False)
+    centre = frames[rows].mean(axis=0, keepdims=True, dtype=float)
+    ball = balls(centre, np.where(spreads > 0, spreads, 1 + centre**2))
+    scores = ball.log_likelihood(frames)[:, 0]
+    lowest = scores[rows].min()
+    # Where the frames beyond the sample hold much of the variance, the farthest speaks for them.
+    if np.subtract(lowest, scores[scores < lowest], dtype=float).sum() > len(frames) / 8:
+        rows[0] = scores.argmin()
+    return np.sort(rows)
 
 
 def balls(centres: Floats, variances: Doubles) -> Mixtures:
@@ -81,52 +108,80 @@ def nearest(bank: Mixtures, frames: Floats, log_priors: Floats | None = None) ->
 def _distances(columns: Doubles, metrics: Doubles, centres: Doubles) -> Doubles:
     """Squared distances, (trial, centre, frame), less each frame's own squared length."""
     pulls = centres * metrics[:, None]
-    rows = np.concatenate([-2 * pulls, (pulls * centres).sum(axis=2, keepdims=True)], axis=2)
+    # Frames on a grid often lie just between two centres. The first takes them.
+    lengths = np.vecdot(pulls, centres) + 1e-7 * np.arange(centres.shape[1])
+    rows = np.concatenate([-2 * pulls, lengths[..., None]], axis=2)
     return (rows.reshape(-1, len(columns)) @ columns).reshape(*centres.shape[:2], -1)
 
 
-def _with_ones(sample: Doubles) -> Doubles:
-    return np.vstack([sample.T, np.ones(len(sample))])
-
-
-def _seeds(sample: Doubles, metrics: Doubles, n_clusters: int, rng: np.random.Generator) -> Doubles:
+def _seeds(columns: Doubles, metrics: Doubles, n_seeds: int, rng: np.random.Generator) -> Doubles:
     """Draw far-flung frames a few at a time, and keep each time the one that helps most."""
-    columns, norms, trials = _with_ones(sample), metrics @ (sample**2).T, np.arange(len(metrics))
-    chosen = [trials % len(sample)]
+    sample, norms, trials = columns[:-1].T, metrics @ columns[:-1] ** 2, np.arange(len(metrics))
+    chosen = [np.full(len(metrics), rng.integers(len(sample)))]
     least = _distances(columns, metrics, sample[chosen[0], None])[:, 0]
-    for draws in rng.random((n_clusters - 1, len(metrics), 3 + int(np.log(n_clusters)))):
-        gaps = least + norms
-        reach = np.where(gaps > 1e-12 * norms, gaps, 0).cumsum(axis=1)
-        drawn = np.array(
-            [sums.searchsorted(sums[-1] * at) for sums, at in zip(reach, draws, strict=True)]
-        )
+    for draws in rng.random((n_seeds - 1, 2 + int(np.log(n_seeds)))):
+        reach = np.abs(least + norms).cumsum(axis=1)
+        drawn = np.array([sums.searchsorted(sums[-1] * draws) for sums in reach])
         closer = _distances(columns, metrics, sample[drawn])
         np.minimum(closer, least[:, None], out=closer)
-        totals = closer.sum(axis=2)
-        best = (totals <= totals.min(axis=1, keepdims=True) + 1e-6 * reach[:, -1:]).argmax(axis=1)
+        best = _first_least(closer.sum(axis=2), 1e-6 * reach[:, -1:])
         chosen.append(drawn[trials, best])
         least = closer[trials, best]
     return sample[np.transpose(chosen)]
 
 
-def _k_means(
-    sample: Doubles, metrics: Doubles, centres: Doubles, n_steps: int
-) -> tuple[Doubles, Doubles]:
-    """Each trial's centres, and the cost of its clusters as Gaussians, in nats a frame."""
-    columns = _with_ones(sample)
-    for steps_left in range(n_steps, -1, -1):
+def _first_least(costs: Doubles, tie: Doubles | float) -> NDArray[np.intp]:
+    """In each row, the first cost within `tie` of the least, so that rounding decides nothing."""
+    return np.asarray((costs <= costs.min(axis=-1, keepdims=True) + tie).argmax(axis=-1))
+
+
+def _lloyd(
+    columns: Doubles, metrics: Doubles, centres: Doubles, n_steps: int
+) -> tuple[Doubles, Doubles, Doubles]:
+    """The centres, their counts of frames, and ones for those frames: (trial, centre, frame).
+
+    The last of `metrics` is changed in place, to follow the variances within the clusters.
+    """
+    squares = np.vecdot(columns[:-1], columns[:-1])
+    for _ in range(max(n_steps, 1)):
         members = _distances(columns, metrics, centres)
-        # Frames on a grid often lie just between two centres. The first takes them.
-        members += 1e-9 * np.arange(centres.shape[1])[:, None]
-        np.equal(members, members.min(axis=1, keepdims=True), out=members, casting="unsafe")
-        sums = (members.reshape(-1, len(sample)) @ columns.T).reshape(*centres.shape[:2], -1)
-        counts = sums[..., -1:]
-        means = np.where(counts > 0, sums[..., :-1] / np.maximum(counts, 1), centres)
-        if not steps_left or np.abs(means - centres).max() < 1e-3:
+        members[:] = members == members.min(axis=1, keepdims=True)
+        sums = (members.reshape(-1, columns.shape[1]) @ columns.T).reshape(*centres.shape[:2], -1)
+        before, counts = centres, sums[..., -1:]
+        centres = np.where(counts > 0, sums[..., :-1] / np.maximum(counts, 1), centres)
+        within = np.maximum(squares - counts[-1, :, 0] @ centres[-1] ** 2, 0) / columns.shape[1]
+        metrics[-1] = (within + 1e-2) ** -1.0
+        if np.abs(centres - before).max() < 1e-3:
             break
-        centres = means
-    scatter = np.maximum(members @ sample**2 - counts * means**2, 0)
-    pooled = scatter.sum(axis=1, keepdims=True) / len(sample) + 1e-6
-    sizes = np.log((scatter + 4 * pooled) / (counts + 4)).sum(axis=2, keepdims=True)
-    costs = counts * (0.5 * sizes - np.log(np.maximum(counts, 1)))
-    return centres, costs.sum(axis=(1, 2)) / len(sample)
+    return centres, counts, members
+
+
+def _merged(centres: Doubles, counts: Doubles, metrics: Doubles, n_clusters: int) -> Doubles:
+    """Join the pairs that add least to the sum of squares (Ward), until `n_clusters` are left."""
+    kept = []
+    for points, sizes, metric in zip(centres.copy(), counts + 1e-9, metrics, strict=True):
+        products = (points * metric) @ points.T
+        gaps = np.abs(products.diagonal() + products.diagonal()[:, None] - 2 * products)
+        costs = gaps / (1 / sizes + 1 / sizes[:, None])
+        np.fill_diagonal(costs, np.inf)
+        alive = np.ones(len(points), bool)
+        for _ in range(len(points) - n_clusters):
+            a, b = divmod(int(_first_least(costs.ravel(), 1e-5)), len(points))
+            total = sizes[a] + sizes[b]
+            joined = (sizes[a] + sizes) * costs[a] + (sizes[b] + sizes) * costs[b]
+            costs[a] = costs[:, a] = (joined - sizes * costs[a, b]) / (total + sizes)
+            costs[b] = costs[:, b] = np.inf
+            points[a] += (points[b] - points[a]) * (sizes[b] / total)
+            sizes[a], alive[b] = total, False
+        kept.append(points[alive])
+    return np.array(kept)
+
+
+def _costs(columns: Doubles, centres: Doubles, counts: Doubles, members: Doubles) -> Doubles:
+    """Each trial's negative log-likelihood as diagonal Gaussians, in nats a frame."""
+    n_frames = columns.shape[1]
+    scatter = np.maximum(members @ (columns[:-1] ** 2).T - counts * centres**2, 0)
+    pooled = scatter.sum(axis=1, keepdims=True) / n_frames + 1e-6
+    widths = np.log((scatter + 4 * pooled) / (counts + 4)).sum(axis=2, keepdims=True)
+    costs = counts * (0.5 * widths - np.log(np.maximum(counts, 1)))
+    return np.asarray(costs.sum(axis=(1, 2)) / n_frames)

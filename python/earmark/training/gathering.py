@@ -20,8 +20,9 @@ Data = InMemory | Callable[[], Iterable[Part]]
 
 MAX_PARTS = 16
 MAX_IN_FLIGHT = 32
-# About a millisecond's multiply-adds: enough to make the cost of handing out a part negligible.
-PART_WORK = 2e6
+# A few milliseconds' multiply-adds: enough to make the cost of handing out a part negligible.
+PART_WORK = 5e6
+PART_FRAMES = 2048
 
 
 def in_parts(model: Hmm | Mixtures, data: Data) -> Callable[[], Iterable[Part]]:
@@ -40,7 +41,8 @@ def in_parts(model: Hmm | Mixtures, data: Data) -> Callable[[], Iterable[Part]]:
     whole.check_finite()
     mixtures = model if isinstance(model, Mixtures) else model.emissions
     work = len(whole.frames) * (mixtures.variances.size + 50 * model.n_states)
-    n_parts = int(min(MAX_PARTS, max(1, work // PART_WORK), max(1, len(whole.frames) // 2048)))
+    most = min(MAX_PARTS, work // PART_WORK, len(whole.frames) // PART_FRAMES)
+    n_parts = 2 ** int(np.log2(max(most, 1)))  # A power of two shares out evenly.
     if isinstance(model, Mixtures) and n_parts > 1:
         edges = np.linspace(0, len(whole.frames), n_parts + 1).astype(int)
         whole = Sequences(whole.frames, np.diff(edges), whole.states)

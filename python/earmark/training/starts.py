@@ -22,11 +22,20 @@ SPLIT_OFFSET = 0.6
 
 
 def gaussians(
-    frames: ArrayLike, states: ArrayLike, n_states: int, update: Update, *, full: bool = False
+    frames: ArrayLike,
+    states: ArrayLike,
+    n_states: int,
+    update: Update,
+    *,
+    full: bool = False,
+    spreads: Doubles | None = None,
 ) -> Mixtures:
-    """One Gaussian for the frames of each state. A state without any gets that of all."""
+    """One Gaussian for the frames of each state. A state without any gets that of all.
+
+    `spreads` is the `spread` of the frames, if it is known.
+    """
     frames = as_frames(frames)
-    variances = spread(frames)
+    variances = spread(frames) if spreads is None else spreads
     variances = np.where(variances > 0, variances, 1 + np.square(frames[0], dtype=float))
     bank = balls(
         np.broadcast_to(frames.mean(axis=0, dtype=float), (n_states, frames.shape[1])), variances
