@@ -139,3 +139,14 @@ def test_clusters_along_one_feature_are_found_among_noise(init_params):
     frames = noise(600, 4) + np.outer(states, [30, 0, 0, 0])
     model = GaussianMixture(4, init_params=init_params, n_init=2, random_state=0)
     assert agreement(model.fit_predict(frames), states) == 1
+
+
+@pytest.mark.parametrize("model", each_estimator(2), ids=repr)
+def test_a_rare_state_far_from_the_rest_is_found(model):
+    frames = noise(100000, 2)
+    frames[-3:] += 300
+    means = model.fit(frames).means_.reshape(-1, 2)
+    assert_allclose(means[means[:, 0].argmax()], frames[-3:].mean(axis=0), atol=1)
+    assert model.score(frames[:-3]) == pytest.approx(
+        -2.838 * (1 if isinstance(model, GaussianMixture) else len(frames)), rel=0.01
+    )

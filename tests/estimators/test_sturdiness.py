@@ -166,6 +166,15 @@ def test_changes_in_place_reach_the_cached_model():
     assert len(set(scores)) == 5
 
 
+def test_a_start_can_be_made_and_checked_without_training():
+    model = GMMHMM(3, 2, random_state=0)
+    model._init(X)
+    assert_array_equal(model.means_, GMMHMM(3, 2, n_iter=0, random_state=0).fit(X).means_)
+    model.weights_ *= 2
+    with pytest.raises(InputError, match="weights_ must sum to 1"):
+        model._check()
+
+
 def test_impossible_frames_score_minus_infinity():
     model, far = by_hand(GaussianHMM), [[0, 0], [1e200, 0]]
     assert model.score(far) == -np.inf

@@ -1,7 +1,6 @@
 """Estimators with the interfaces of hmmlearn and scikit-learn, over earmark's models."""
 
-from earmark.estimators.gaussian_hmm import GaussianHMM
-from earmark.estimators.gmm_hmm import GMMHMM
+from earmark.estimators.hmm import GMMHMM, GaussianHMM
 from earmark.estimators.mixture import GaussianMixture
 from earmark.estimators.monitor import ConvergenceMonitor
 

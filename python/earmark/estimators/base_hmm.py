@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from earmark.errors import InputError
+from earmark.errors import ImpossibleError, InputError
 from earmark.estimators.base import LETTERS, Estimator, as_amount, as_generator, learned, one_of
 from earmark.estimators.data import opened, relabelled, sample_of
 from earmark.estimators.layout import Layout, broadcast
@@ -98,7 +98,10 @@ class BaseHMM(Estimator[Hmm]):
                 setattr(self, name, np.array(getattr(self, name)))
         if np.array_equal(self.min_duration, 1):
             return model
-        return with_min_durations(model, self.min_duration)
+        try:
+            return with_min_durations(model, self.min_duration)
+        except InputError as error:
+            raise InputError(f"min_duration: {error}") from None
 
     def _store(self, model: Hmm, letters: str) -> None:
         """Set the attributes that `letters` name."""
@@ -165,8 +168,10 @@ class BaseHMM(Estimator[Hmm]):
                         self.monitor_.report(statistics.log_likelihood)
                         if self.monitor_.converged:
                             break
-        except InputError:
+        except InputError as error:
             self.__dict__ = before
+            if isinstance(error, ImpossibleError):
+                error.add_note("Labels must agree with min_duration and with zeros in transmat_.")
             raise
         if statistics is not None:
             self._store(model, self.params)
@@ -187,8 +192,10 @@ class BaseHMM(Estimator[Hmm]):
         self.n_features = n_features
         if not wanted:
             return
-        added = 0.0 if self.min_covar is None else as_amount("min_covar", self.min_covar)
-        ridge = np.full(n_features, added) if added else MIN_COVAR * scale.units
+        ridge = MIN_COVAR * scale.units
+        if self.min_covar is not None:
+            added = as_amount("min_covar", self.min_covar)
+            ridge = np.full(n_features, added) if added else scale.floor
         starter = Starter(data, layout, scale, ridge, as_generator(self.random_state))
         if "s" in wanted:
             self.startprob_ = np.full(n_states, 1 / n_states)
@@ -323,8 +330,16 @@ class BaseHMM(Estimator[Hmm]):
         model = self._built()
         return model.n_parameters - self._layout().n_shared(model.emissions)
 
+    # Programs call these three private methods of hmmlearn's, for want of public ones.
+
+    def _init(self, X: ArrayLike, lengths: object = None) -> None:
+        data, layout = Sequences(X), self._layout()
+        self._start(data, layout, Scale.of(data.frames, layout))
+
+    def _check(self) -> None:
+        self._built()
+
     def _compute_log_likelihood(self, X: ArrayLike) -> Floats:
-        """Each state's log density. hmmlearn has no public method for it, so programs use this."""
         return self._built().emissions.log_likelihood(X)
 
     def to_model(self) -> Hmm:

@@ -27,11 +27,13 @@ from earmark.estimators.layout import Layout, check_covariances
 from earmark.estimators.scale import Scale
 from earmark.models import Mixtures, Sequences, Statistics
 from earmark.models.arrays import Doubles, Floats, as_count, as_parameter
-from earmark.training import Prior, Update, adapt, cluster, gaussians, steps
-from earmark.training.clusters import balls, nearest
+from earmark.training import Prior, Update, adapt, gaussians, steps
+from earmark.training.clusters import LLOYD_STEPS, balls, draw_rows, nearest
 from earmark.training.update import Model
 
 INIT_PARAMS = ("kmeans", "k-means++", "random", "random_from_data")
+# k-means starts from so many frames at most, or from so many for each component if that is more.
+START_FRAMES, FRAMES_EACH = 20000, 400
 
 
 class _Views(NamedTuple):
@@ -244,7 +246,7 @@ class GaussianMixture(Estimator[_Views]):
         if weights is not None and means is not None and variances is not None:
             return Mixtures(weights, means, variances)
 
-        size = self.n_components
+        size, prior = self.n_components, update.prior
         owners: NDArray[Any]
         if self.init_params == "random":
             owners = random_state.uniform(size=(len(frames), size))
@@ -254,12 +256,18 @@ class GaussianMixture(Estimator[_Views]):
             owners = np.arange(size)
         elif means is not None:
             owners = nearest(balls(means[0], scale.units), frames)
-        elif self.init_params == "k-means++":
-            owners = cluster(frames, size, n_steps=0, n_trials=2, rng=as_generator(random_state))
         else:
-            owners = cluster(frames, size, rng=as_generator(random_state))
+            rng = as_generator(random_state)
+            if len(frames) > (enough := max(START_FRAMES, FRAMES_EACH * size)):
+                frames = frames[draw_rows(frames, enough, scale.spreads, rng)]
+            n_steps = LLOYD_STEPS if self.init_params == "kmeans" else 0
+            owners = scale.cluster(frames, size, rng, n_steps)
+            if size > 1:  # A cluster with one frame in the sample may have more in the data.
+                prior = scale.starting_prior()
         counts = owners.sum(axis=0) if owners.ndim == 2 else np.bincount(owners, minlength=size)
-        apart = gaussians(frames, owners, size, Update(update.prior), full=layout.full)
+        apart = gaussians(
+            frames, owners, size, Update(prior), full=layout.full, spreads=scale.spreads
+        )
         apart = Mixtures(apart.weights, apart.means, apart.variances + update.ridge)
         guess = layout.constrained(np.maximum(counts, 1e-15), apart)
         return Mixtures(

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from earmark.estimators.layout import Layout
 from earmark.models.arrays import Doubles, Floats
-from earmark.training.prior import grain, spread
+from earmark.training.clusters import LLOYD_STEPS, cluster
+from earmark.training.prior import Prior, grain, spread
 
 FLOOR = 1e-6
 
@@ -20,20 +22,20 @@ class Scale:
     ----------
     units
         About the variance within a state. For a constant, its square or, if that is less, one.
-    varied
-        Whether each feature varies.
+    spreads
+        The variance over all the states. It is zero for a constant.
     """
 
     units: Doubles
-    varied: Doubles
+    spreads: Doubles
 
     @classmethod
     def of(cls, frames: Floats, layout: Layout) -> Self:
-        grains = grain(frames, spread(frames))
+        grains = grain(frames, spreads := spread(frames))
         if layout.spherical and grains.any():
-            grains = np.full_like(grains, grains.mean())
+            grains, spreads = (np.full_like(each, each.mean()) for each in (grains, spreads))
         constants = np.maximum(np.square(frames[0], dtype=float), 1)
-        return cls(np.where(grains > 0, grains, constants), (grains > 0).astype(float))
+        return cls(np.where(grains > 0, grains, constants), spreads)
 
     @property
     def floor(self) -> Doubles:
@@ -42,4 +44,15 @@ class Scale:
     @property
     def scatter(self) -> Doubles:
         """One imaginary frame. Constants get none, so they rest on the floor and decide nothing."""
-        return self.units * self.varied
+        return self.units * (self.spreads > 0)
+
+    def starting_prior(self) -> Prior:
+        """Keeps a Gaussian that starts from very few frames open to others."""
+        return Prior(floor=self.floor, scatter=0.1 * self.scatter)
+
+    def cluster(
+        self, frames: Floats, n_clusters: int, rng: np.random.Generator, n_steps: int = LLOYD_STEPS
+    ) -> NDArray[np.intp]:
+        return cluster(
+            frames, n_clusters, n_steps=n_steps, scales=(self.spreads, self.units), rng=rng
+        )

@@ -11,12 +11,12 @@ from earmark.estimators.layout import Layout
 from earmark.estimators.scale import Scale
 from earmark.models import Hmm, Mixtures, Sequences
 from earmark.models.arrays import Doubles, Floats, Integers
-from earmark.training import Prior, Update, cluster, gaussians
-from earmark.training.clusters import nearest
+from earmark.training import Update, cluster, gaussians
+from earmark.training.clusters import draw_rows, nearest
 
 # Starts are made and compared on so many windows of consecutive frames.
 WINDOW = 8
-N_WINDOWS = 500
+N_WINDOWS = 250
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +44,7 @@ class Starter:
 
     def transitions(self, emissions: Mixtures) -> Doubles:
         """From how the likeliest states of consecutive frames follow one another."""
-        frames = self._excerpts()
-        return self._moves(nearest(emissions, frames))
+        return self._moves(nearest(emissions, self._excerpts()))
 
     def model(self, transitions: Doubles | None) -> Hmm:
         """The likeliest of a few starts, for a chain whose `transitions` may be known."""
@@ -64,23 +63,25 @@ class Starter:
 
     def _excerpts(self) -> Floats:
         frames = self.data.frames
-        n_windows = max(N_WINDOWS + 10 * prod(self.layout.bank), len(frames) // (8 * WINDOW))
-        if n_windows * WINDOW >= len(frames):
+        n_windows = max(N_WINDOWS + 10 * prod(self.layout.bank), len(frames) // (16 * WINDOW))
+        if 2 * n_windows * WINDOW >= len(frames):
             return frames
-        firsts = np.sort(self.rng.choice(len(frames) // WINDOW, n_windows, replace=False)) * WINDOW
+        rows = draw_rows(frames, n_windows, self.scale.spreads, self.rng)
+        firsts = np.minimum(np.unique(rows // WINDOW) * WINDOW, len(frames) - WINDOW)
         return np.asarray(frames[(firsts[:, None] + np.arange(WINDOW)).ravel()])
 
     def _guesses(self, frames: Floats) -> Iterator[tuple[Floats, Integers]]:
         """States as clusters of frames and, for those that overlap but last, of whole windows."""
         n_states, n_windows = self.layout.bank[0], len(frames) // WINDOW
-        yield frames, cluster(frames, n_states, rng=self.rng)
-        if n_states > 1 and n_windows >= 4 * n_states and (varied := self.scale.varied > 0).any():
+        yield frames, self.scale.cluster(frames, n_states, self.rng)
+        if n_states > 1 and n_windows >= 4 * n_states and (varied := self.scale.spreads > 0).any():
             frames = frames[: n_windows * WINDOW]
-            standard = np.subtract(frames, frames[0], dtype=float) / np.sqrt(self.scale.units)
-            windows = standard[:, varied].clip(-1e30, 1e30).reshape(n_windows, WINDOW, -1)
-            levels = windows.mean(axis=1)
-            unrest = np.log(np.square(windows - levels[:, None]).mean(axis=(1, 2)) + 1e-3)
-            states = cluster(np.c_[levels, unrest], n_states, n_trials=4, rng=self.rng)
+            windows = np.subtract(frames, frames[0], dtype=float).reshape(n_windows, WINDOW, -1)
+            windows *= varied / np.sqrt(self.scale.units)
+            levels = np.full(WINDOW, 1 / WINDOW) @ windows
+            windows -= levels[:, None]
+            unrest = np.log(np.einsum("wtf,wtf->w", windows, windows).clip(1e-3, 1e300))
+            states = cluster(np.c_[levels, unrest], n_states, rng=self.rng)
             yield frames, states.repeat(WINDOW)
 
     def _in_line(self) -> Iterator[tuple[Floats, Integers]]:
@@ -89,7 +90,7 @@ class Starter:
         places = np.arange(len(data.frames)) - data.edges[:-1].repeat(data.lengths)
         progress = places / data.lengths.repeat(data.lengths)
         yield data.frames, (progress * n_states).astype(np.intp)
-        states = cluster(data.frames, n_states, rng=self.rng)
+        states = self.scale.cluster(data.frames, n_states, self.rng)
         times = np.bincount(states, progress - 1, n_states)
         order = np.argsort(times / np.maximum(np.bincount(states, minlength=n_states), 1))
         yield data.frames, np.argsort(order)[states]
@@ -98,7 +99,7 @@ class Starter:
         """The labelled frames and, for states without any, the clusters that labels touch least."""
         frames, n_states = self.data.frames, self.layout.bank[0]
         if len(unseen := np.setdiff1d(np.arange(n_states), known)):
-            clusters = cluster(frames, n_states, rng=self.rng)
+            clusters = self.scale.cluster(frames, n_states, self.rng)
             touched = np.bincount(clusters[known >= 0], minlength=n_states)
             owners = np.full(n_states, -1)
             owners[np.argsort(touched, kind="stable")[: len(unseen)]] = unseen
@@ -108,12 +109,18 @@ class Starter:
     def _model(self, frames: Floats, states: Integers, transitions: Doubles | None) -> Hmm:
         layout, scale = self.layout, self.scale
         n_states, n_mix = layout.bank
-        owners = states * n_mix
+        owners, within = states * n_mix, (scale.scatter, scale.units)
         for state in np.unique(states) if n_mix > 1 else ():
             own = states == state
-            owners[own] += cluster(frames[own], n_mix, n_trials=4, rng=self.rng)
-        prior = Prior(floor=scale.floor, scatter=0.1 * scale.scatter)
-        apart = gaussians(frames, owners, n_states * n_mix, Update(prior), full=layout.full)
+            owners[own] += cluster(frames[own], n_mix, n_steps=4, scales=within, rng=self.rng)
+        apart = gaussians(
+            frames,
+            owners,
+            n_states * n_mix,
+            Update(scale.starting_prior()),
+            full=layout.full,
+            spreads=scale.spreads,
+        )
         ridge = np.diag(self.ridge) if layout.full else self.ridge
         apart = Mixtures(apart.weights, apart.means, apart.variances + ridge)
         emissions = layout.constrained(np.bincount(owners, minlength=n_states * n_mix) + 1.0, apart)
