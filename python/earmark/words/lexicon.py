@@ -1,6 +1,7 @@
 """A vocabulary spelled in the phones of an acoustic model, ready for a search."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ SILENCE_LOG_PROB = -5.0
 NOISE_LOG_PROB = -18.0
 _ALIGNMENT_BEAMS = (150.0, 600.0, np.inf)  # each is tried if no path survived the one before
 _MOST_ALIGNMENT_STATES = 2000
+_MARK, _MARK_ID = "\ud800", 255  # No UTF-8 file can hold it, and no model has so many phones.
 
 
 class StatePath(NamedTuple):
@@ -45,28 +47,27 @@ class Lexicon:
 
     def __init__(self, words: Sequence[str], dictionary: Dictionary, model: AcousticModel) -> None:
         pauses = {SILENCE: SILENCE_LOG_PROB} | dict.fromkeys(model.noises, NOISE_LOG_PROB)
-        entries = [(speech.FILLER, phone) for phone in pauses]
-        for index, word in enumerate(words):
-            if not word.startswith("<"):  # <s>, </s> and <unk> are never said.
-                entries += [(index, phones) for phones in dictionary.get(word.lower(), ())]
-        ids = {phone: index for index, phone in enumerate(model.phones)}
-        self._words = [word for word, _ in entries]
-        self._silence = bytes([ids[SILENCE]])
-        self._spellings: list[bytes] = []
-        for index, phones in entries:
-            try:
-                self._spellings.append(bytes(map(ids.__getitem__, phones.split())))
-            except KeyError as error:
-                raise InputError(
-                    f"the dictionary gives {words[index]!r} the phone {error}, but the acoustic "
-                    f"model has only {' '.join(model.phones)}"
-                ) from None
-        self.n_pronunciations = len(entries) - len(pauses)
+        # <s>, </s> and <unk> are never said.
+        variants = [() if w.startswith("<") else dictionary.get(w.lower(), ()) for w in words]
+        owners = np.repeat(np.arange(len(words)), list(map(len, variants))).tolist()
+        self._words = [speech.FILLER] * len(pauses) + owners
+        self.n_pronunciations = len(owners)
+        # One pass over all phones, with a mark after each pronunciation, is several times faster.
+        ids = {phone: index for index, phone in enumerate(model.phones)} | {_MARK: _MARK_ID}
+        names = f" {_MARK} ".join(chain(pauses, *variants)).split()
+        try:
+            self._spellings = bytes(map(ids.__getitem__, names)).split(bytes([_MARK_ID]))
+        except KeyError as error:
+            word = words[self._words[names[: names.index(error.args[0])].count(_MARK)]]
+            raise InputError(
+                f"the dictionary gives {word!r} the phone {error}, but the acoustic model has "
+                f"only {' '.join(model.phones)}"
+            ) from None
         self.kernel = speech.Lexicon(
             b"".join(self._spellings),
-            [len(phones) for phones in self._spellings],
+            list(map(len, self._spellings)),
             self._words,
-            [*pauses.values(), *[0.0] * self.n_pronunciations],
+            [*pauses.values(), *[0.0] * len(owners)],
             len(words),
         )
 
@@ -82,7 +83,7 @@ class Lexicon:
         if not (found := next(filter(None, tries), None)):
             return None
         score, chosen, senones, starts = found
-        spellings = [self._silence, *(self._spellings[entry] for entry in chosen)]
+        spellings = [self._spellings[entry] for entry in (0, *chosen)]
         is_word = np.array([False, *(self._words[entry] != speech.FILLER for entry in chosen)])
         owners = np.repeat(np.arange(len(spellings)), [len(phones) for phones in spellings])
         return StatePath(
