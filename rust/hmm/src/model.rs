@@ -90,7 +90,7 @@ impl<F: Real> Model<F> {
         let (mut sweep, mut totals) =
             (Sweep::new(&self.chain.log_start), Vec::with_capacity(lengths.len()));
         self.score(input, lengths, pulse, |scores, _, ends| {
-            if let Some(total) = sweep.run(&self.chain, scores, ends) {
+            if let Some(total) = sweep.push(&self.chain, scores, ends) {
                 totals.push(total);
                 sweep.restart(&self.chain.log_start);
             }

@@ -6,11 +6,13 @@
 
 use earmark_numeric::*;
 
-use super::{Chain, Sweep};
+use super::Chain;
+use super::forward::Step;
+use super::rows::scale_into;
 
 const DEPTH: usize = 128;
 
-/// Both factors, `[state][frame]`, of up to [`DEPTH`] steps in any order.
+/// Both factors, `[frame][stride]`, of up to [`DEPTH`] steps in any order.
 struct Steps<F> {
     leaving: Aligned<F>,
     arriving: Aligned<F>,
@@ -21,9 +23,10 @@ pub struct ArcCounts<'a, F> {
     chain: &'a Chain<F>,
     /// Scaled steps, then those in logs.
     steps: [Steps<F>; 2],
-    /// The result of the step that waits for its posterior, and whether it is in logs.
-    beta: Aligned<F>,
+    /// Whether the step that waits for its posterior is in logs.
     in_logs: bool,
+    /// The factors being added, `[state][frame]`.
+    columns: [Aligned<F>; 2],
     counts: Vec<f64>,
 }
 
@@ -32,11 +35,11 @@ const PITCH: usize = DEPTH + 16;
 
 impl<'a, F: Real> ArcCounts<'a, F> {
     pub fn new(chain: &'a Chain<F>) -> Self {
-        let factor = || Aligned::filled(chain.n_states * PITCH, F::ZERO);
+        let factor = || Aligned::filled(DEPTH * chain.stride, F::ZERO);
         Self {
             chain,
             steps: [(); 2].map(|()| Steps { leaving: factor(), arriving: factor(), len: 0 }),
-            beta: Aligned::filled(chain.stride, F::ZERO),
+            columns: [(); 2].map(|()| Aligned::filled(chain.n_states * PITCH, F::ZERO)),
             in_logs: false,
             counts: vec![0.0; chain.arcs.len()],
         }
@@ -44,23 +47,19 @@ impl<'a, F: Real> ArcCounts<'a, F> {
 
     /// Notes the backward step just taken.
     #[inline(always)]
-    pub fn arrive<S: Simd>(&mut self, simd: S, backward: &Sweep<F>) {
-        self.in_logs = backward.in_logs;
-        super::forward::put_row(simd, &backward.prior, &mut self.beta, 0);
-        let gain = if self.in_logs { F::ONE } else { backward.gain };
-        let steps = &mut self.steps[usize::from(self.in_logs)];
-        for (column, &weight) in
-            steps.arriving.chunks_exact_mut(PITCH).zip(backward.weighted.states())
-        {
-            column[steps.len] = weight * gain;
-        }
+    pub fn arrive<S: Simd>(&mut self, simd: S, step: Step<F>) {
+        let (steps, stride) = (&mut self.steps[usize::from(step.in_logs)], step.prior.len());
+        scale_into(simd, step.prior, F::ONE, &mut steps.leaving[steps.len * stride..]);
+        scale_into(simd, step.weighted, step.gain, &mut steps.arriving[steps.len * stride..]);
+        self.in_logs = step.in_logs;
     }
 
     /// Completes that step with the posterior of the frame before it.
     #[inline(always)]
     pub fn leave<S: Simd>(&mut self, simd: S, posterior: &[F]) {
-        let row = &mut self.beta[..];
-        for at in (0..row.len()).step_by(lanes::<F, S>()) {
+        let (steps, stride) = (&mut self.steps[usize::from(self.in_logs)], posterior.len());
+        let row = &mut steps.leaving[steps.len * stride..][..stride];
+        for at in (0..stride).step_by(lanes::<F, S>()) {
             let (gamma, beta) = (load(simd, posterior, at), load(simd, row, at));
             let ratio = if self.in_logs {
                 ln::<S, F>(simd, gamma) - beta.max(-F::MAX)
@@ -68,10 +67,6 @@ impl<'a, F: Real> ArcCounts<'a, F> {
                 gamma / beta
             };
             store::<S, F>(ratio, row, at);
-        }
-        let steps = &mut self.steps[usize::from(self.in_logs)];
-        for (column, &ratio) in steps.leaving.chunks_exact_mut(PITCH).zip(&*row) {
-            column[steps.len] = ratio;
         }
         steps.len += 1;
         if steps.len == DEPTH {
@@ -93,17 +88,24 @@ impl<'a, F: Real> ArcCounts<'a, F> {
             if in_logs { F::NEG_INFINITY } else { F::ZERO },
             steps.len.next_multiple_of(4 * lanes),
         );
-        let mut counts = &mut self.counts[..];
+        for (rows, columns) in [&steps.leaving, &steps.arriving].into_iter().zip(&mut self.columns)
+        {
+            for (state, column) in columns.chunks_exact_mut(PITCH).enumerate() {
+                let values = rows.chunks_exact(self.chain.stride).map(|row| row[state]);
+                column[..steps.len].iter_mut().zip(values).for_each(|(cell, value)| *cell = value);
+                column[steps.len..depth].fill(nothing);
+            }
+        }
+        let ([leaving, arriving], mut counts) = (&self.columns, &mut self.counts[..]);
         for arcs in self.chain.arcs.chunk_by(|a, b| a.source == b.source) {
             let own;
             (own, counts) = counts.split_at_mut(arcs.len());
-            let leaving = &mut steps.leaving[arcs[0].source as usize * PITCH..][..depth];
-            leaving[steps.len..].fill(nothing);
+            let leaving = &leaving[arcs[0].source as usize * PITCH..][..depth];
             if leaving.iter().all(|&ratio| ratio == nothing) {
                 continue;
             }
             for (arc, count) in arcs.iter().zip(own) {
-                let arriving = &steps.arriving[arc.destination as usize * PITCH..][..depth];
+                let arriving = &arriving[arc.destination as usize * PITCH..][..depth];
                 let log_weight = if in_logs { F::of(arc.probability.ln()) } else { F::ZERO };
                 let mut sums = [splat(simd, F::ZERO); 4];
                 for at in (0..depth).step_by(4 * lanes) {

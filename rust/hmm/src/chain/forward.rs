@@ -6,53 +6,50 @@
 //! stays in logs until the states are close again. So no path is lost to underflow, however far
 //! behind it falls before it wins.
 
-use std::mem::swap;
+use std::f64::consts::LN_10;
+use std::ops::Range;
 
 use earmark_numeric::*;
 
-use super::links::{LogTotal, Total, negligible, reliable};
-use super::{Chain, Links, Row};
-use crate::{Error, Result};
+use super::links::{SMALL, negligible, new_row, reliable, states, states_mut, with_size};
+use super::recursion::{LogTotal, Total};
+use super::rows::{Scores, softmax};
+use super::{Chain, Links};
 
-/// One frame's scores: `n_states` values of `all`, from `at`.
-#[derive(Clone, Copy)]
-pub struct Scores<'a, F> {
-    pub all: &'a [F],
-    pub at: usize,
-    pub n_states: usize,
+/// A step just taken. Times `gain`, `weighted` sums to one if scaled, and leads to `prior`.
+pub struct Step<'a, F> {
+    /// The frame's row among the scores.
+    pub frame: usize,
+    /// Each state's weight with the frame, and then before the next frame.
+    pub weighted: &'a [F],
+    pub prior: &'a [F],
+    pub gain: F,
+    pub in_logs: bool,
 }
 
-impl<F: Real> Scores<'_, F> {
-    /// The vector that begins at `state`, with `padding` past the last state.
-    #[inline(always)]
-    pub fn load_or<S: Simd>(self, simd: S, state: usize, padding: F) -> Vector<F, S> {
-        load_or(simd, self.all, self.at + state, self.at + self.n_states, padding)
+/// Is shown each step of a sweep.
+pub trait Observer<F: Real> {
+    /// Whether the frames are taken from last to first.
+    const BACKWARD: bool = false;
+
+    fn needs_logs(&self, _frame: usize) -> bool {
+        false
     }
 
-    #[inline(always)]
-    pub fn load<S: Simd>(self, simd: S, state: usize) -> Vector<F, S> {
-        self.load_or(simd, state, F::NEG_INFINITY)
-    }
+    fn observe<S: Simd>(&mut self, simd: S, step: Step<F>);
+}
 
+impl<F: Real> Observer<F> for () {
     #[inline(always)]
-    fn peak<S: Simd>(self, simd: S) -> F {
-        let mut peak = splat(simd, F::NEG_INFINITY);
-        for at in (0..self.n_states).step_by(lanes::<F, S>()) {
-            peak = peak.max(self.load(simd, at));
-        }
-        peak.reduce_max()
-    }
+    fn observe<S: Simd>(&mut self, _: S, _: Step<F>) {}
 }
 
 #[derive(Debug)]
 pub struct Sweep<F> {
-    /// Each state's weight before the next frame.
-    pub(super) prior: Aligned<F>,
-    /// Each state's weight after the last frame. Times `gain`, it leads along the arcs to `prior`.
-    pub(super) weighted: Row<F>,
-    pub(super) gain: F,
-    /// Whether both rows hold logs.
-    pub(super) in_logs: bool,
+    /// Each state's weight before the next frame, and whether it is in logs.
+    prior: Aligned<F>,
+    in_logs: bool,
+    weighted: Aligned<F>,
     spare: Aligned<F>,
     /// The true prior is `prior` times `scale` times `exp(log_scale)`.
     scale: f64,
@@ -61,15 +58,9 @@ pub struct Sweep<F> {
 
 impl<F: Real> Sweep<F> {
     pub fn new(log_prior: &[F]) -> Self {
-        Self {
-            prior: log_prior.into(),
-            weighted: Row::new(log_prior.len()),
-            gain: F::ONE,
-            in_logs: true,
-            spare: log_prior.into(),
-            scale: 1.0,
-            log_scale: 0.0,
-        }
+        let (prior, spare, weighted) =
+            (log_prior.into(), log_prior.into(), new_row(log_prior.len()));
+        Self { prior, in_logs: true, weighted, spare, scale: 1.0, log_scale: 0.0 }
     }
 
     pub fn restart(&mut self, log_prior: &[F]) {
@@ -77,96 +68,112 @@ impl<F: Real> Sweep<F> {
         (self.in_logs, self.scale, self.log_scale) = (true, 1.0, 0.0);
     }
 
-    /// Takes rows of scores, and ends the sequence with the last if `ends`. Gives the
-    /// log-likelihood if the sequence has ended.
-    pub fn run(&mut self, chain: &Chain<F>, scores: &[F], ends: bool) -> Option<f64> {
-        dispatch!(chain.level, simd => self.run_on(simd, chain, scores, ends))
+    /// The log of what the last step's weights were divided by.
+    pub fn log_scale(&self) -> f64 {
+        self.log_scale + self.scale.ln()
     }
 
+    /// Takes the numbered rows of `scores`. Stops at a frame that no path can emit, and gives it.
+    pub(super) fn run<O: Observer<F>>(
+        &mut self,
+        chain: &Chain<F>,
+        scores: &[F],
+        mut frames: Range<usize>,
+        observer: &mut O,
+    ) -> Option<usize> {
+        let (links, n_states) =
+            (if O::BACKWARD { chain.behind() } else { &chain.ahead }, chain.n_states);
+        let scores = Scores { all: scores, at: 0, n_states };
+        dispatch!(chain.level, simd => {
+            while let Some(frame) = next_of(&frames, O::BACKWARD) {
+                if !observer.needs_logs(frame) && (!self.in_logs || self.leave_logs(simd, n_states)) {
+                    frames = with_size!(links, N => self.run_scaled::<_, O, N>(simd, links, scores, frames, observer));
+                }
+                let frame = next_of(&frames, O::BACKWARD)?;
+                if !self.weigh_in_logs(simd, scores.of(frame)) {
+                    return Some(frame);
+                }
+                links.follow::<_, LogTotal, 0>(simd, &mut self.weighted, &mut self.prior);
+                let weighted = states(&self.weighted, chain.stride);
+                observer.observe(simd, Step { frame, weighted, prior: &self.prior, gain: F::ONE, in_logs: true });
+                frames = after(frames, O::BACKWARD);
+            }
+            None
+        })
+    }
+
+    /// Takes frames for as long as scaling is reliable, and gives those that are left.
     #[simd]
-    fn run_on<S: Simd>(&mut self, simd: S, chain: &Chain<F>, all: &[F], ends: bool) -> Option<f64> {
-        let n_states = chain.n_states;
-        let end = all.len() - usize::from(ends) * n_states;
-        for at in (0..end).step_by(n_states) {
-            self.step(simd, &chain.ahead, Scores { all, at, n_states }, false);
-        }
-        ends.then(|| self.close(simd, Scores { all, at: end, n_states }, &chain.log_exit))
-    }
-
-    /// Takes one frame, and says whether any path can emit it.
-    #[inline(always)]
-    pub(super) fn step<S: Simd>(
+    fn run_scaled<S: Simd, O: Observer<F>, const N: usize>(
         &mut self,
         simd: S,
         links: &Links<F>,
         scores: Scores<F>,
-        needs_logs: bool,
-    ) -> bool {
-        let peak = scores.peak(simd);
-        let scaled = !needs_logs && (!self.in_logs || self.leave_logs(simd, scores.n_states));
-        (scaled && self.step_scaled(simd, links, scores, peak))
-            || self.step_in_logs(simd, links, scores, peak)
-    }
-
-    #[inline(always)]
-    fn step_scaled<S: Simd>(
-        &mut self,
-        simd: S,
-        links: &Links<F>,
-        scores: Scores<F>,
-        peak: F,
-    ) -> bool {
+        mut frames: Range<usize>,
+        observer: &mut O,
+    ) -> Range<usize> {
         let (lanes, zero) = (lanes::<F, S>(), splat(simd, F::ZERO));
-        let (prior, weighted) = (&self.prior[..], self.weighted.states_mut());
-        let mut total = zero;
-        for at in (0..prior.len()).step_by(lanes) {
-            let likelihood = exp::<S, F>(simd, scores.load(simd, at) - peak);
-            // Dropping what cannot matter keeps slow subnormal numbers out of the products.
-            let likelihood = likelihood.simd_ge(F::of(negligible::<F>())).select(likelihood, zero);
-            let weight = load(simd, prior, at) * likelihood;
-            total += weight;
-            store::<S, F>(weight, weighted, at);
+        let stride = if N > 0 { N * lanes } else { self.prior.len() };
+        let (mut small_prior, mut small_next) = ([F::ZERO; SMALL], [F::ZERO; SMALL]);
+        let (prior, next) = match N {
+            0 => (&mut self.prior[..stride], &mut self.spare[..stride]),
+            _ => {
+                small_prior[..stride].copy_from_slice(&self.prior);
+                (&mut small_prior[..stride], &mut small_next[..stride])
+            }
+        };
+        let (row, mut scale, mut log_scale) = (&mut self.weighted[..], self.scale, self.log_scale);
+        while let Some(frame) =
+            next_of(&frames, O::BACKWARD).filter(|&frame| !observer.needs_logs(frame))
+        {
+            let scores = scores.of(frame);
+            let (peak, mut total) = (scores.peak(simd, stride), zero);
+            for at in (0..stride).step_by(lanes) {
+                let likelihood = exp::<S, F>(simd, scores.load(simd, at) - peak);
+                // Dropping what cannot matter keeps slow subnormal numbers out of the products.
+                let likelihood =
+                    likelihood.simd_ge(F::of(negligible::<F>())).select(likelihood, zero);
+                let weight = load(simd, prior, at) * likelihood;
+                total = if at == 0 { weight } else { total + weight };
+                store::<S, F>(weight, states_mut(row, stride), at);
+            }
+            let total = total.reduce_sum();
+            let gain = F::ONE / total;
+            links.follow::<S, Total, N>(simd, row, next);
+            let mut n_reliable = 0;
+            for at in (0..stride).step_by(lanes) {
+                let enough = load(simd, next, at).simd_gt(total * F::of(reliable::<F>()));
+                n_reliable += enough.to_bitmask().count_ones() as usize;
+            }
+            if n_reliable < scores.n_states {
+                break;
+            }
+            for at in (0..stride).step_by(lanes) {
+                store::<S, F>(load(simd, next, at) * gain, prior, at);
+            }
+            (scale, log_scale) = (scale * total.wide(), log_scale + peak.wide());
+            if scale < 1e-200 {
+                (scale, log_scale) = (scale * 1e200, log_scale - 200.0 * LN_10);
+            }
+            observer.observe(
+                simd,
+                Step { frame, weighted: states(row, stride), prior, gain, in_logs: false },
+            );
+            frames = after(frames, O::BACKWARD);
         }
-        let total = total.reduce_sum();
-        let (gain, next) = (F::ONE / total, &mut self.spare[..]);
-        links.follow::<S, Total>(simd, &mut self.weighted, next);
-        let mut n_reliable = 0;
-        for at in (0..next.len()).step_by(lanes) {
-            let prior = load(simd, next, at) * gain;
-            n_reliable += prior.simd_ge(F::of(reliable::<F>())).to_bitmask().count_ones() as usize;
-            store::<S, F>(prior, next, at);
+        (self.scale, self.log_scale) = (scale, log_scale);
+        if N > 0 {
+            self.prior.copy_from_slice(&small_prior[..stride]);
         }
-        if n_reliable < scores.n_states {
-            return false;
-        }
-        swap(&mut self.prior, &mut self.spare);
-        self.gain = gain;
-        self.log_scale += peak.wide();
-        self.scale *= total.wide();
-        if self.scale < 1e-200 {
-            self.log_scale += self.scale.ln();
-            self.scale = 1.0;
-        }
-        true
+        frames
     }
 
+    /// Sets `weighted` to the logs of prior times likelihood, with the largest at zero, and says
+    /// whether any is possible.
     #[simd]
-    fn step_in_logs<S: Simd>(
-        &mut self,
-        simd: S,
-        links: &Links<F>,
-        scores: Scores<F>,
-        peak: F,
-    ) -> bool {
-        let possible = self.weigh_in_logs(simd, scores, peak);
-        links.follow::<S, LogTotal>(simd, &mut self.weighted, &mut self.prior);
-        possible
-    }
-
-    /// Sets `weighted` to the logs of prior times likelihood, with the largest at zero.
-    #[inline(always)]
-    fn weigh_in_logs<S: Simd>(&mut self, simd: S, scores: Scores<F>, peak: F) -> bool {
-        let (prior, weighted) = (&self.prior[..], self.weighted.states_mut());
+    fn weigh_in_logs<S: Simd>(&mut self, simd: S, scores: Scores<F>) -> bool {
+        let (prior, weighted) = (&self.prior[..], states_mut(&mut self.weighted, self.prior.len()));
+        let peak = scores.peak(simd, prior.len());
         let peak = if peak > F::NEG_INFINITY { peak } else { F::ZERO };
         let mut best = splat(simd, F::NEG_INFINITY);
         for at in (0..prior.len()).step_by(lanes::<F, S>()) {
@@ -204,107 +211,31 @@ impl<F: Real> Sweep<F> {
         !self.in_logs
     }
 
-    /// Takes the last frame, and gives the log-likelihood of the whole sequence.
-    #[simd]
-    pub(super) fn close<S: Simd>(&mut self, simd: S, scores: Scores<F>, log_exit: &[F]) -> f64 {
-        self.weigh_in_logs(simd, scores, scores.peak(simd));
-        for (sum, (&weight, &exit)) in
-            self.spare.iter_mut().zip(self.weighted.states().iter().zip(log_exit))
-        {
-            *sum = weight + exit;
-        }
-        self.log_scale + self.scale.ln() + softmax(simd, &mut self.spare)
+    /// Takes the last row of `scores` as the last frame, and gives the sequence's log-likelihood.
+    pub(super) fn close(&mut self, chain: &Chain<F>, scores: &[F]) -> f64 {
+        let last =
+            Scores { all: scores, at: scores.len() - chain.n_states, n_states: chain.n_states };
+        dispatch!(chain.level, simd => {
+            self.weigh_in_logs(simd, last);
+            let terms = states(&self.weighted, chain.stride).iter().zip(&chain.log_exit[..]);
+            self.spare.iter_mut().zip(terms).for_each(|(sum, (&weight, &exit))| *sum = weight + exit);
+            self.log_scale() + softmax(simd, &mut self.spare)
+        })
     }
 
-    /// Whether any path has emitted all the frames so far.
-    pub(super) fn is_alive(&self) -> bool {
-        self.log_scale > f64::NEG_INFINITY
+    /// Takes rows of scores. If the last `ends` the sequence, gives its log-likelihood.
+    pub fn push(&mut self, chain: &Chain<F>, scores: &[F], ends: bool) -> Option<f64> {
+        self.run(chain, scores, 0..scores.len() / chain.n_states - usize::from(ends), &mut ());
+        ends.then(|| self.close(chain, scores))
     }
 }
 
-/// Turns logs into probabilities that sum to one, and gives the log of what they summed to.
 #[inline(always)]
-pub(super) fn softmax<S: Simd, F: Real>(simd: S, row: &mut [F]) -> f64 {
-    let peak = Scores { all: row, at: 0, n_states: row.len() }.peak(simd);
-    for at in (0..row.len()).step_by(lanes::<F, S>()) {
-        store::<S, F>(exp::<S, F>(simd, load(simd, row, at) - peak), row, at);
-    }
-    peak.wide() + normalise(simd, row).wide().ln()
+fn next_of(frames: &Range<usize>, backward: bool) -> Option<usize> {
+    if backward { frames.clone().next_back() } else { frames.clone().next() }
 }
 
-/// Scales `row` to sum to one, and gives what it summed to.
 #[inline(always)]
-pub(super) fn normalise<S: Simd, F: Real>(simd: S, row: &mut [F]) -> F {
-    let mut total = splat(simd, F::ZERO);
-    for at in (0..row.len()).step_by(lanes::<F, S>()) {
-        total += load(simd, row, at);
-    }
-    let total = total.reduce_sum();
-    let gain = F::ONE / total;
-    for at in (0..row.len()).step_by(lanes::<F, S>()) {
-        store::<S, F>(load(simd, row, at) * gain, row, at);
-    }
-    total
-}
-
-/// Copies `row` to `out[at..]`. Its padding spills over, so rows must be written in order.
-#[inline(always)]
-pub(super) fn put_row<S: Simd, F: Real>(simd: S, row: &[F], out: &mut [F], at: usize) {
-    for state in (0..row.len()).step_by(lanes::<F, S>()) {
-        store_within::<S, F>(load(simd, row, state), out, at + state);
-    }
-}
-
-/// The causal probability of each state, given the frames up to and including its own.
-#[derive(Debug)]
-pub struct Filter<F> {
-    sweep: Sweep<F>,
-    probabilities: Aligned<F>,
-    /// The log of what `sweep.weighted` sums to, with its gain.
-    log_total: f64,
-    n_frames: usize,
-}
-
-impl<F: Real> Filter<F> {
-    pub fn new(chain: &Chain<F>) -> Self {
-        let probabilities = Aligned::filled(chain.stride, F::ZERO);
-        Self { sweep: Sweep::new(&chain.log_start), probabilities, log_total: 0.0, n_frames: 0 }
-    }
-
-    /// The log-likelihood of the frames so far, wherever the path ends.
-    pub fn log_likelihood(&self) -> f64 {
-        self.sweep.log_scale + self.sweep.scale.ln() + self.log_total
-    }
-
-    /// Takes rows of scores and fills as many rows of `out`.
-    pub fn push(&mut self, chain: &Chain<F>, scores: &[F], out: &mut [F]) -> Result<()> {
-        dispatch!(chain.level, simd => self.push_on(simd, chain, scores, out))
-    }
-
-    #[simd]
-    fn push_on<S: Simd>(
-        &mut self,
-        simd: S,
-        chain: &Chain<F>,
-        all: &[F],
-        out: &mut [F],
-    ) -> Result<()> {
-        let n_states = chain.n_states;
-        for at in (0..all.len()).step_by(n_states) {
-            if !self.sweep.step(simd, &chain.ahead, Scores { all, at, n_states }, false) {
-                return Err(Error::Impossible { row: self.n_frames });
-            }
-            let row = &mut self.probabilities[..];
-            put_row(simd, self.sweep.weighted.states(), row, 0);
-            self.log_total = if self.sweep.in_logs {
-                softmax(simd, row)
-            } else {
-                normalise(simd, row);
-                0.0
-            };
-            put_row(simd, row, out, at);
-            self.n_frames += 1;
-        }
-        Ok(())
-    }
+fn after(frames: Range<usize>, backward: bool) -> Range<usize> {
+    frames.start + usize::from(!backward)..frames.end - usize::from(backward)
 }

@@ -1,4 +1,4 @@
-//! One step along the arcs, `out[j] = ⊕_i row[i] ⊗ a[i][j]`, for each of the three recursions.
+//! One step along the arcs, `out[j] = ⊕_i row[i] ⊗ a[i][j]`.
 //!
 //! Arcs are laid out so that they cost about what they number:
 //!
@@ -15,6 +15,7 @@ use std::ops::Range;
 use earmark_numeric::*;
 
 use super::Arc;
+use super::recursion::Recursion;
 
 /// How far a band may lie from the main diagonal.
 const MARGIN: usize = 16;
@@ -29,29 +30,23 @@ pub const fn negligible<F: Real>() -> f64 {
     reliable::<F>() * reliable::<F>() * F::EPSILON * 0.1
 }
 
-/// A value for each state, with the room around it that [`Links::follow`] needs:
-/// a margin, the states, a margin, and the scattered results of the panels.
-#[derive(Debug)]
-pub struct Row<F> {
-    values: Aligned<F>,
-    stride: usize,
+/// Makes a *row* for [`Links::follow`]: a margin, the states, a margin, and the panels' results.
+pub fn new_row<F: Real>(stride: usize) -> Aligned<F> {
+    Aligned::filled(2 * (MARGIN + stride), F::ZERO)
 }
 
-impl<F: Real> Row<F> {
-    pub fn new(stride: usize) -> Self {
-        Self { values: Aligned::filled(2 * (MARGIN + stride), F::ZERO), stride }
-    }
-
-    #[inline(always)]
-    pub fn states(&self) -> &[F] {
-        &self.values[MARGIN..][..self.stride]
-    }
-
-    #[inline(always)]
-    pub fn states_mut(&mut self) -> &mut [F] {
-        &mut self.values[MARGIN..][..self.stride]
-    }
+#[inline(always)]
+pub fn states<F>(row: &[F], stride: usize) -> &[F] {
+    &row[MARGIN..][..stride]
 }
+
+#[inline(always)]
+pub fn states_mut<F>(row: &mut [F], stride: usize) -> &mut [F] {
+    &mut row[MARGIN..][..stride]
+}
+
+/// The most states of a small chain: four vectors of the widest kind.
+pub const SMALL: usize = 64;
 
 #[derive(Debug)]
 struct Panel {
@@ -63,7 +58,10 @@ struct Panel {
 
 #[derive(Debug)]
 pub struct Links<F> {
-    /// Where in a [`Row`] each band's first source is. Their weights come first, `[vector][band]`.
+    /// If all the arcs make one small panel, its number of vectors, and otherwise zero. Loops that
+    /// take this as a constant keep their rows in registers.
+    pub n_small: usize,
+    /// Where in a row each band's first source is. Their weights come first, `[vector][band]`.
     bands: Vec<usize>,
     /// The destinations of the panels, in order.
     targets: Vec<u32>,
@@ -131,60 +129,76 @@ impl<F: Real> Links<F> {
         };
         let (weights, log_weights) =
             (convert(|w| if w < negligible::<F>() { 0.0 } else { w }), convert(f64::ln));
-        Self { bands, targets, panels, sources, weights, log_weights }
+        let small = bands.is_empty()
+            && panels.len() == 1
+            && sources.len() == n_states
+            && stride <= 4 * lanes;
+        let n_small = if small { stride / lanes } else { 0 };
+        Self { n_small, bands, targets, panels, sources, weights, log_weights }
     }
 
-    /// Fills `out`, a whole number of vectors, from the states of `row`.
     #[inline(always)]
-    pub fn follow<S: Simd, R: Recursion>(&self, simd: S, row: &mut Row<F>, out: &mut [F]) {
-        let lanes = lanes::<F, S>();
-        let weights = if R::LOGS { &self.log_weights[..] } else { &self.weights[..] };
+    pub fn weights(&self, logs: bool) -> &[F] {
+        if logs { &self.log_weights } else { &self.weights }
+    }
+
+    /// Fills `out`, a whole number of vectors, from the states of `row`. `N` is `n_small`, or zero.
+    #[inline(always)]
+    pub fn follow<S: Simd, R: Recursion, const N: usize>(
+        &self,
+        simd: S,
+        row: &mut [F],
+        out: &mut [F],
+    ) {
+        if N > 0 {
+            let values = states(row, out.len()).iter().copied();
+            follow_panel::<S, F, R, N>(simd, values, self.weights(R::LOGS), out);
+        } else {
+            self.follow_any::<S, R>(simd, row, out);
+        }
+    }
+
+    #[simd]
+    fn follow_any<S: Simd, R: Recursion>(&self, simd: S, row: &mut [F], out: &mut [F]) {
+        let (lanes, stride, weights) = (lanes::<F, S>(), out.len(), self.weights(R::LOGS));
         let mut at = 0;
         for panel in &self.panels {
-            let (sources, weights) =
-                (&self.sources[panel.sources.clone()], &weights[panel.first_weight..]);
+            let states = states(row, stride);
+            let values = self.sources[panel.sources.clone()].iter().map(|&i| states[i as usize]);
+            let (weights, out) = (&weights[panel.first_weight..], &mut out[at..]);
             match panel.n_vectors {
-                1 => {
-                    follow_panel::<S, F, R, 1>(simd, row.states(), sources, weights, &mut out[at..])
-                }
-                2 => {
-                    follow_panel::<S, F, R, 2>(simd, row.states(), sources, weights, &mut out[at..])
-                }
-                _ => {
-                    follow_panel::<S, F, R, 4>(simd, row.states(), sources, weights, &mut out[at..])
-                }
+                1 => follow_panel::<S, F, R, 1>(simd, values, weights, out),
+                2 => follow_panel::<S, F, R, 2>(simd, values, weights, out),
+                3 => follow_panel::<S, F, R, 3>(simd, values, weights, out),
+                4 => follow_panel::<S, F, R, 4>(simd, values, weights, out),
+                _ => follow_panel::<S, F, R, 8>(simd, values, weights, out),
             }
             at += panel.n_vectors * lanes;
         }
         if self.bands.is_empty() {
             return;
         }
-        let (scattered, values) = (2 * MARGIN + row.stride, &mut row.values[..]);
         for (&target, &value) in self.targets.iter().zip(&*out) {
-            values[scattered + target as usize] = value;
+            row[2 * MARGIN + stride + target as usize] = value;
         }
-        for at in (0..out.len()).step_by(lanes) {
-            let weights = &weights[at * self.bands.len()..];
-            let [result] = R::reduce::<S, F, 1>(
+        let by_vector = weights.chunks_exact(self.bands.len() * lanes);
+        for (at, weights) in (0..stride).step_by(lanes).zip(by_vector) {
+            let bands = self.bands.iter().zip(weights.chunks_exact(lanes));
+            let [result] = R::reduce::<S, F, _, 1>(
                 simd,
-                self.bands.len(),
+                bands,
                 #[inline(always)]
-                |band| {
-                    (
-                        [load(simd, values, self.bands[band] + at)],
-                        [load(simd, weights, band * lanes)],
-                    )
-                },
+                |(shift, weights)| [[load(simd, row, shift + at)], [load(simd, weights, 0)]],
             );
             store::<S, F>(result, out, at);
         }
     }
 }
 
-/// The shifts of the diagonals that deserve a band: none if the matrix is mostly full.
+/// The shifts of the diagonals that deserve a band: none if the matrix is tiny or mostly full.
 fn well_filled(n_states: usize, shifts: impl ExactSizeIterator<Item = usize>) -> Vec<usize> {
     let mut counts = [0; 2 * MARGIN + 1];
-    if 2 * shifts.len() <= n_states * n_states {
+    if n_states > 4 && 2 * shifts.len() <= n_states * n_states {
         shifts.filter(|&shift| shift <= 2 * MARGIN).for_each(|shift| counts[shift] += 1);
     }
     (0..counts.len()).filter(|&shift| 2 * counts[shift] > n_states).collect()
@@ -199,8 +213,8 @@ fn widest_panel(by_vector: &[Vec<&Arc>]) -> (usize, Vec<u32>) {
         sources
     };
     let sources_of = |arcs: &Vec<&Arc>| distinct(arcs.iter().map(|arc| arc.source).collect());
-    let mut apart: Vec<Vec<u32>> = by_vector.iter().take(4).map(sources_of).collect();
-    for n_vectors in [4, 2].into_iter().filter(|&n| n <= apart.len()) {
+    let mut apart: Vec<Vec<u32>> = by_vector.iter().take(8).map(sources_of).collect();
+    for n_vectors in [8, 4, 3, 2].into_iter().filter(|&n| n <= apart.len()) {
         let all = apart[..n_vectors].concat();
         let (cost_apart, together) = (all.len(), distinct(all));
         if 2 * n_vectors * together.len() <= 3 * cost_apart {
@@ -213,141 +227,32 @@ fn widest_panel(by_vector: &[Vec<&Arc>]) -> (usize, Vec<u32>) {
 #[inline(always)]
 fn follow_panel<S: Simd, F: Real, R: Recursion, const N: usize>(
     simd: S,
-    row: &[F],
-    sources: &[u32],
+    values: impl Iterator<Item = F> + Clone,
     weights: &[F],
     out: &mut [F],
 ) {
     let lanes = lanes::<F, S>();
-    let results = R::reduce::<S, F, N>(
+    let results = R::reduce::<S, F, _, N>(
         simd,
-        sources.len(),
+        values.zip(weights.chunks_exact(N * lanes)),
         #[inline(always)]
-        |at| {
-            (
-                [splat(simd, row[sources[at] as usize]); N],
-                load_many::<S, F, N>(simd, weights, at * N * lanes),
-            )
-        },
+        |(value, weights)| [[splat(simd, value); N], load_many::<S, F, N>(simd, weights, 0)],
     );
     for (n, result) in results.into_iter().enumerate() {
         store::<S, F>(result, out, n * lanes);
     }
 }
 
-type Vectors<F, S, const N: usize> = [Vector<F, S>; N];
-
-/// How the arcs into a state combine. `term(i)` gives the values and the weights of the `i`th.
-pub trait Recursion {
-    const LOGS: bool;
-
-    fn reduce<S: Simd, F: Real, const N: usize>(
-        simd: S,
-        n_terms: usize,
-        term: impl Fn(usize) -> (Vectors<F, S, N>, Vectors<F, S, N>) + Copy,
-    ) -> Vectors<F, S, N>;
-}
-
-/// The largest sum of logs.
-pub struct Best;
-/// The sum of products.
-pub struct Total;
-/// The sum of products, in logs.
-pub struct LogTotal;
-
-/// Folds even and odd terms apart, so that neither waits for the other.
-#[inline(always)]
-fn fold<V: Copy, const N: usize>(
-    empty: V,
-    n_terms: usize,
-    term: impl Fn(usize) -> ([V; N], [V; N]),
-    add: impl Fn(usize, V, V, V) -> V,
-    merge: impl Fn(V, V) -> V,
-) -> [V; N] {
-    let (mut even, mut odd) = ([empty; N], [empty; N]);
-    for pair in 0..n_terms / 2 {
-        let (first, second) = (term(2 * pair), term(2 * pair + 1));
-        for n in 0..N {
-            even[n] = add(n, even[n], first.0[n], first.1[n]);
-            odd[n] = add(n, odd[n], second.0[n], second.1[n]);
+/// Calls `$call`, in which `$n` is [`Links::n_small`] as a constant.
+macro_rules! with_size {
+    ($links:expr, $n:ident => $call:expr) => {
+        with_size!($links, $n => $call; 1 2 3 4)
+    };
+    ($links:expr, $n:ident => $call:expr; $($size:literal)*) => {
+        match $links.n_small {
+            $($size => { const $n: usize = $size; $call })*
+            _ => { const $n: usize = 0; $call }
         }
-    }
-    if n_terms % 2 == 1 {
-        let last = term(n_terms - 1);
-        for (n, sum) in even.iter_mut().enumerate() {
-            *sum = add(n, *sum, last.0[n], last.1[n]);
-        }
-    }
-    for n in 0..N {
-        even[n] = merge(even[n], odd[n]);
-    }
-    even
+    };
 }
-
-impl Recursion for Best {
-    const LOGS: bool = true;
-
-    #[inline(always)]
-    fn reduce<S: Simd, F: Real, const N: usize>(
-        simd: S,
-        n_terms: usize,
-        term: impl Fn(usize) -> (Vectors<F, S, N>, Vectors<F, S, N>) + Copy,
-    ) -> Vectors<F, S, N> {
-        fold(
-            splat(simd, F::NEG_INFINITY),
-            n_terms,
-            term,
-            #[inline(always)]
-            |_, best, value, weight| best.max(value + weight),
-            #[inline(always)]
-            |a, b| a.max(b),
-        )
-    }
-}
-
-impl Recursion for Total {
-    const LOGS: bool = false;
-
-    #[inline(always)]
-    fn reduce<S: Simd, F: Real, const N: usize>(
-        simd: S,
-        n_terms: usize,
-        term: impl Fn(usize) -> (Vectors<F, S, N>, Vectors<F, S, N>) + Copy,
-    ) -> Vectors<F, S, N> {
-        fold(
-            splat(simd, F::ZERO),
-            n_terms,
-            term,
-            #[inline(always)]
-            |_, sum, value, weight| value.mul_add(weight, sum),
-            #[inline(always)]
-            |a, b| a + b,
-        )
-    }
-}
-
-impl Recursion for LogTotal {
-    const LOGS: bool = true;
-
-    #[inline(always)]
-    fn reduce<S: Simd, F: Real, const N: usize>(
-        simd: S,
-        n_terms: usize,
-        term: impl Fn(usize) -> (Vectors<F, S, N>, Vectors<F, S, N>) + Copy,
-    ) -> Vectors<F, S, N> {
-        let mut peaks = Best::reduce::<S, F, N>(simd, n_terms, term);
-        let sums = fold(
-            splat(simd, F::ZERO),
-            n_terms,
-            term,
-            #[inline(always)]
-            |n, sum, value, weight| sum + exp::<S, F>(simd, value + weight - peaks[n]),
-            #[inline(always)]
-            |a, b| a + b,
-        );
-        for (peak, sum) in peaks.iter_mut().zip(sums) {
-            *peak += ln::<S, F>(simd, sum);
-        }
-        peaks
-    }
-}
+pub(crate) use with_size;

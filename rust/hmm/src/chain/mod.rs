@@ -1,19 +1,24 @@
 //! The hidden chain, and the sums over its paths.
 
 mod arc_counts;
+mod filter;
 mod forward;
 mod links;
 mod posteriors;
+mod recursion;
+mod rows;
 
 use std::sync::OnceLock;
 
 use earmark_numeric::{Aligned, Level, Real, lanes_at, level};
 
-pub use forward::Filter;
-pub(crate) use forward::{Scores, Sweep};
-pub(crate) use links::{Best, Links, Row};
+pub use filter::Filter;
+pub(crate) use forward::Sweep;
+pub(crate) use links::{Links, SMALL, new_row, states, states_mut, with_size};
 pub(crate) use posteriors::Smoother;
 pub use posteriors::Visits;
+pub(crate) use recursion::Best;
+pub(crate) use rows::Scores;
 
 use crate::viterbi::Sources;
 
@@ -73,7 +78,8 @@ impl<F: Real> Chain<F> {
     }
 
     pub(crate) fn sources(&self) -> &Sources<F> {
-        self.sources.get_or_init(|| Sources::new(self.n_states, &self.arcs))
+        self.sources
+            .get_or_init(|| Sources::new(self.n_states, lanes_at::<F>(self.level), &self.arcs))
     }
 
     /// Walks from `state`, one step for each uniform draw, and gives the states reached.

@@ -6,8 +6,9 @@
 use earmark_numeric::*;
 
 use super::arc_counts::ArcCounts;
-use super::forward::{normalise, put_row, softmax};
-use super::{Chain, Scores, Sweep};
+use super::forward::{Observer, Step};
+use super::rows::{Scores, normalise, put_row, softmax};
+use super::{Chain, Sweep};
 use crate::{Error, Pulse, Result};
 
 const RUN: usize = 128;
@@ -54,9 +55,8 @@ impl<'a, F: Real> Smoother<'a, F> {
         first_row: usize,
         pulse: Pulse,
     ) -> Result<f64> {
-        let log_likelihood =
-            dispatch!(self.chain.level, simd => self.forward(simd, scores, out, first_row, pulse))?;
-        dispatch!(self.chain.level, simd => self.backward(simd, scores, out, pulse))?;
+        let log_likelihood = self.forward(scores, out, first_row, pulse)?;
+        self.backward(scores, out, pulse)?;
         let last = out.len() - self.chain.n_states;
         for (sums, row) in [(&mut self.starts, &out[..]), (&mut self.ends, &out[last..])] {
             sums.iter_mut().zip(row).for_each(|(sum, probability)| *sum += probability.wide());
@@ -73,100 +73,124 @@ impl<'a, F: Real> Smoother<'a, F> {
         }
     }
 
-    #[simd]
-    fn forward<S: Simd>(
+    fn forward(
         &mut self,
-        simd: S,
-        all: &[F],
+        scores: &[F],
         out: &mut [F],
         first_row: usize,
         pulse: Pulse,
     ) -> Result<f64> {
         let (chain, n_states) = (self.chain, self.chain.n_states);
-        let n_frames = all.len() / n_states;
+        let last = scores.len() / n_states - 1;
         self.sweep.restart(&chain.log_start);
-        self.in_logs.clear();
-        for frame in 0..n_frames {
-            let (scores, row) = (Scores { all, at: frame * n_states, n_states }, first_row + frame);
-            put_row(simd, &self.sweep.prior, out, scores.at);
-            self.in_logs.push(self.sweep.in_logs);
-            if frame + 1 == n_frames {
-                return match self.sweep.close(simd, scores, &chain.log_exit) {
-                    total if total > f64::NEG_INFINITY => Ok(total),
-                    _ if self.sweep.is_alive() => Err(Error::CannotEnd { row }),
-                    _ => Err(Error::Impossible { row }),
-                };
-            }
-            if !self.sweep.step(simd, &chain.ahead, scores, false) {
-                return Err(Error::Impossible { row });
-            }
-            if frame % (2 * RUN) == RUN {
-                pulse()?;
+        out[..n_states].copy_from_slice(&chain.log_start[..n_states]);
+        self.in_logs.resize(last + 1, true);
+        let mut priors = Priors { out, in_logs: &mut self.in_logs, n_states };
+        for first in (0..last).step_by(RUN) {
+            heed(first, pulse)?;
+            if let Some(frame) =
+                self.sweep.run(chain, scores, first..last.min(first + RUN), &mut priors)
+            {
+                return Err(Error::Impossible { row: first_row + frame });
             }
         }
-        Ok(0.0)
+        match self.sweep.close(chain, scores) {
+            total if total > f64::NEG_INFINITY => Ok(total),
+            _ if self.sweep.log_scale().is_finite() => {
+                Err(Error::CannotEnd { row: first_row + last })
+            }
+            _ => Err(Error::Impossible { row: first_row + last }),
+        }
     }
 
-    #[simd]
-    fn backward<S: Simd>(&mut self, simd: S, all: &[F], out: &mut [F], pulse: Pulse) -> Result<()> {
-        let (n_states, stride, behind) =
-            (self.chain.n_states, self.chain.stride, self.chain.behind());
-        let n_frames = self.in_logs.len();
-        self.sweep.restart(&self.chain.log_exit);
+    fn backward(&mut self, scores: &[F], out: &mut [F], pulse: Pulse) -> Result<()> {
+        let (chain, n_states) = (self.chain, self.chain.n_states);
+        self.sweep.restart(&chain.log_exit);
         for (index, out) in out.chunks_mut(RUN * n_states).enumerate().rev() {
-            pulse()?;
-            let run = &mut self.run[..out.len() / n_states * stride];
-            for (t, row) in run.chunks_exact_mut(stride).enumerate().rev() {
-                let frame = index * RUN + t;
-                let prior_in_logs = self.in_logs[frame];
-                // A prior in logs may favour a state that a scaled step would drop.
-                self.sweep.step(
-                    simd,
-                    behind,
-                    Scores { all, at: frame * n_states, n_states },
-                    prior_in_logs,
-                );
-                let priors = Scores { all: out, at: t * n_states, n_states };
-                combine(simd, priors, prior_in_logs, &self.sweep, row);
-                if let Some(arcs) = &mut self.arcs {
-                    if frame + 1 < n_frames {
-                        arcs.leave(simd, row);
-                    }
-                    if frame > 0 {
-                        arcs.arrive(simd, &self.sweep);
-                    }
+            let (first, n_frames) = (index * RUN, out.len() / n_states);
+            heed(first, pulse)?;
+            let mut posteriors = Posteriors {
+                priors: Scores { all: out, at: 0, n_states },
+                in_logs: &self.in_logs,
+                first,
+                run: &mut self.run,
+                arcs: self.arcs.as_mut(),
+            };
+            self.sweep.run(chain, scores, first..first + n_frames, &mut posteriors);
+            dispatch!(chain.level, simd => {
+                for (t, row) in self.run.chunks_exact(chain.stride).take(n_frames).enumerate() {
+                    put_row(simd, row, out, t * n_states);
                 }
-            }
-            for (t, row) in run.chunks_exact(stride).enumerate() {
-                put_row(simd, row, out, t * n_states);
-            }
+            });
         }
         Ok(())
     }
 }
 
-/// Fills `row` with the forward prior times the backward weight, normalised.
-#[inline(always)]
-fn combine<S: Simd, F: Real>(
-    simd: S,
-    priors: Scores<F>,
-    prior_in_logs: bool,
-    backward: &Sweep<F>,
-    row: &mut [F],
-) {
-    let weights = backward.weighted.states();
-    for at in (0..row.len()).step_by(lanes::<F, S>()) {
-        let (prior, weight) = (priors.load_or(simd, at, F::ZERO), load(simd, weights, at));
-        let product = match (prior_in_logs, backward.in_logs) {
-            (_, false) => prior * weight,
-            (false, true) => ln::<S, F>(simd, prior) + weight,
-            (true, true) => prior + weight,
-        };
-        store::<S, F>(product, row, at);
+/// Spares short sequences the pulse, which their caller gives.
+fn heed(first: usize, pulse: Pulse) -> Result<()> {
+    if first % (4 * RUN) == 3 * RUN { pulse() } else { Ok(()) }
+}
+
+/// Keeps the priors of the forward pass.
+struct Priors<'a, F> {
+    out: &'a mut [F],
+    in_logs: &'a mut [bool],
+    n_states: usize,
+}
+
+impl<F: Real> Observer<F> for Priors<'_, F> {
+    #[inline(always)]
+    fn observe<S: Simd>(&mut self, simd: S, step: Step<F>) {
+        put_row(simd, step.prior, self.out, (step.frame + 1) * self.n_states);
+        self.in_logs[step.frame + 1] = step.in_logs;
     }
-    if backward.in_logs {
-        softmax(simd, row);
-    } else {
-        normalise(simd, row);
+}
+
+/// Multiplies the priors of a run of frames, from `first`, by the backward pass's weights.
+struct Posteriors<'a, 'chain, F> {
+    priors: Scores<'a, F>,
+    in_logs: &'a [bool],
+    first: usize,
+    run: &'a mut [F],
+    arcs: Option<&'a mut ArcCounts<'chain, F>>,
+}
+
+impl<F: Real> Observer<F> for Posteriors<'_, '_, F> {
+    const BACKWARD: bool = true;
+
+    /// A prior in logs may favour a state that a scaled step would drop.
+    #[inline(always)]
+    fn needs_logs(&self, frame: usize) -> bool {
+        self.in_logs[frame]
+    }
+
+    #[inline(always)]
+    fn observe<S: Simd>(&mut self, simd: S, step: Step<F>) {
+        let (t, stride) = (step.frame - self.first, step.weighted.len());
+        let (priors, row) = (self.priors.of(t), &mut self.run[t * stride..][..stride]);
+        for at in (0..stride).step_by(lanes::<F, S>()) {
+            let (prior, weight) =
+                (priors.load_or(simd, at, F::ZERO), load(simd, step.weighted, at));
+            let product = match step.in_logs {
+                false => prior * weight,
+                true if self.in_logs[step.frame] => prior + weight,
+                true => ln::<S, F>(simd, prior) + weight,
+            };
+            store::<S, F>(product, row, at);
+        }
+        if step.in_logs {
+            softmax(simd, row);
+        } else {
+            normalise(simd, row);
+        }
+        if let Some(arcs) = &mut self.arcs {
+            if step.frame + 1 < self.in_logs.len() {
+                arcs.leave(simd, row);
+            }
+            if step.frame > 0 {
+                arcs.arrive(simd, step);
+            }
+        }
     }
 }

@@ -12,27 +12,20 @@ pub const fn tile<F: Real, S: Simd>() -> usize {
     TILE_VECTORS * lanes::<F, S>()
 }
 
-/// Standardised frames, laid out twice.
+/// Standardised frames. Kernels run along the frames, so vectors are full whatever the numbers of
+/// features and components, and no frame affects another's score.
 #[derive(Debug)]
 pub struct Block<F> {
     pub(super) n_frames: usize,
-    /// `[frame][stride]`, for moments, which run along the features.
-    pub(super) rows: Aligned<F>,
-    /// `[tile][feature][frame in tile]`, for scores, which run along the frames. Vectors are then
-    /// full whatever the numbers of features and components, and no frame affects another's score.
+    /// `[tile][feature][frame in tile]`.
     pub(super) columns: Aligned<F>,
 }
 
 impl<F: Real> Block<F> {
     /// Makes room for up to `n_frames`, and at most [`BLOCK`].
     pub fn new(bank: &Mixtures<F>, n_frames: usize) -> Self {
-        let n_frames = n_frames.min(BLOCK);
-        let tiled = n_frames.next_multiple_of(TILE_VECTORS * lanes_at::<F>(bank.level));
-        Self {
-            n_frames: 0,
-            rows: Aligned::filled(n_frames * bank.stride, F::ZERO),
-            columns: Aligned::filled(tiled * bank.n_features, F::ZERO),
-        }
+        let tiled = n_frames.min(BLOCK).next_multiple_of(TILE_VECTORS * lanes_at::<F>(bank.level));
+        Self { n_frames: 0, columns: Aligned::filled(tiled * bank.n_features, F::ZERO) }
     }
 
     /// Loads the numbered rows of `frames`.
@@ -43,38 +36,36 @@ impl<F: Real> Block<F> {
         rows: impl ExactSizeIterator<Item = usize>,
     ) {
         self.n_frames = rows.len();
-        dispatch!(bank.level, simd => standardise(simd, bank, frames, rows, &mut self.rows));
-        dispatch!(bank.level, simd => transpose(simd, bank, self));
+        dispatch!(bank.level, simd => fill(simd, bank, frames, rows, &mut self.columns));
     }
 }
 
 #[simd]
-fn standardise<S: Simd, F: Real>(
+fn fill<S: Simd, F: Real>(
     simd: S,
     bank: &Mixtures<F>,
     frames: &[F],
-    rows: impl Iterator<Item = usize>,
-    out: &mut [F],
+    mut rows: impl ExactSizeIterator<Item = usize>,
+    columns: &mut [F],
 ) {
-    let (centre, unit) = (&bank.centre[..], &bank.unit[..]);
-    for (row, out) in rows.zip(out.chunks_exact_mut(bank.stride)) {
-        let first = row * bank.n_features;
-        for at in (0..bank.stride).step_by(lanes::<F, S>()) {
-            let x = load_or(simd, frames, first + at, first + bank.n_features, F::ZERO);
-            store::<S, F>((x - load(simd, centre, at)) * load(simd, unit, at), out, at);
-        }
-    }
-}
-
-#[simd]
-fn transpose<S: Simd, F: Real>(_: S, bank: &Mixtures<F>, block: &mut Block<F>) {
-    let rows = block.rows[..block.n_frames * bank.stride].chunks(tile::<F, S>() * bank.stride);
-    for (rows, columns) in
-        rows.zip(block.columns.chunks_exact_mut(tile::<F, S>() * bank.n_features))
-    {
-        for (t, row) in (0..tile::<F, S>()).zip(rows.chunks_exact(bank.stride)) {
-            for (column, &value) in columns.chunks_exact_mut(tile::<F, S>()).zip(row) {
-                column[t] = value;
+    let (tile, lanes, n_features) = (tile::<F, S>(), lanes::<F, S>(), bank.n_features);
+    for columns in columns.chunks_exact_mut(tile * n_features).take(rows.len().div_ceil(tile)) {
+        for first in (0..tile.min(rows.len())).step_by(lanes) {
+            // Spare lanes repeat the last frame, so that they hold nothing wilder than it does.
+            let (mut sources, mut row) = ([&frames[..n_features]; 16], 0);
+            for source in &mut sources[..lanes] {
+                row = rows.next().unwrap_or(row);
+                *source = &frames[row * n_features..][..n_features];
+            }
+            for (d, column) in (0..n_features).zip(columns.chunks_exact_mut(tile)) {
+                let x = Vector::<F, S>::from_fn(
+                    simd,
+                    #[inline(always)]
+                    |lane| sources[lane][d],
+                );
+                // Infinity times a weight of zero would be NaN; this still squares to infinity.
+                let (x, limit) = ((x - bank.centre[d]) * bank.unit[d], F::MAX / F::of(4.0));
+                store::<S, F>(x.max(-limit).min(limit), column, first);
             }
         }
     }

@@ -7,7 +7,7 @@ mod score;
 use std::f64::consts::TAU;
 use std::ops::Range;
 
-use earmark_numeric::{Aligned, Level, Real, lanes_at, level, whitening};
+use earmark_numeric::{Level, Real, level, whitening};
 
 pub(crate) use block::{BLOCK, Block};
 pub(crate) use moments::Accumulator;
@@ -25,18 +25,16 @@ use crate::{Error, Result};
 pub struct Mixtures<F> {
     level: Level,
     n_features: usize,
-    /// `n_features`, rounded up to whole vectors.
-    stride: usize,
     full: bool,
     /// State `k` owns the Gaussians `firsts[k]..firsts[k + 1]`.
     firsts: Vec<usize>,
     /// Each Gaussian's place in the caller's `[state][component]` grid, and that grid's size.
     slots: Vec<usize>,
     n_slots: usize,
-    centre: Aligned<F>,
-    unit: Aligned<F>,
-    /// Standardised means, `[gaussian][stride]`.
-    means: Aligned<F>,
+    centre: Vec<F>,
+    unit: Vec<F>,
+    /// Standardised means, `[gaussian][feature]`.
+    means: Vec<F>,
     /// For each Gaussian and feature, a shift and then that feature's row of the whitening matrix.
     whitening: Vec<F>,
     /// The log of each Gaussian's weight times its density at the mean.
@@ -56,21 +54,18 @@ impl<F: Real> Mixtures<F> {
         let (n_slots, n_components) = (weights.len(), weights.len() / n_states);
         let (n_features, n_entries) = (means.len() / n_slots, variances.len() / n_slots);
         let slots: Vec<usize> = (0..n_slots).filter(|&slot| weights[slot] > 0.0).collect();
-        let level = level();
-        let stride = n_features.next_multiple_of(lanes_at::<F>(level));
         let mut bank = Self {
-            level,
+            level: level(),
             n_features,
-            stride,
             full,
             firsts: (0..=n_states)
                 .map(|k| slots.partition_point(|&slot| slot < k * n_components))
                 .collect(),
             slots: slots.clone(),
             n_slots,
-            centre: Aligned::filled(stride, F::ZERO),
-            unit: Aligned::filled(stride, F::ZERO),
-            means: Aligned::filled(slots.len() * stride, F::ZERO),
+            centre: vec![F::ZERO; n_features],
+            unit: vec![F::ZERO; n_features],
+            means: Vec::with_capacity(slots.len() * n_features),
             whitening: Vec::with_capacity(slots.len() * (n_features + n_entries)),
             log_peaks: Vec::with_capacity(slots.len()),
         };
@@ -104,7 +99,7 @@ impl<F: Real> Mixtures<F> {
         let standard = |d: usize| (mean[d] - self.centre[d].wide()) * self.unit[d].wide();
         let mut log_peak = weight.ln() - 0.5 * n as f64 * TAU.ln();
         for d in 0..n {
-            self.means[self.log_peaks.len() * self.stride + d] = F::of(standard(d));
+            self.means.push(F::of(standard(d)));
             let (first, row) =
                 if self.full { (0, &matrix[d * n..][..=d]) } else { (d, &matrix[d..=d]) };
             // The factor makes the sum of squares half the squared distance.

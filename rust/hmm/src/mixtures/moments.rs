@@ -1,8 +1,8 @@
 //! Each Gaussian's count and first two moments of the frames, weighted by its responsibility.
 //!
 //! Moments are taken about the Gaussian's own mean, so variances do not cancel. They are summed in
-//! `F` within a block and in `f64` across blocks. A frame whose responsibility is below a
-//! hundredth of `F`'s precision is passed over, so the cost follows the Gaussians that matter.
+//! `F` within a block and in `f64` across blocks. Responsibilities below a hundredth of `F`'s
+//! precision are passed over, so the cost follows the Gaussians that matter.
 
 use earmark_numeric::*;
 
@@ -31,17 +31,23 @@ pub enum Occupancy<'a, F> {
     Hard(&'a [u32]),
 }
 
+/// The spare cache line keeps the features of one frame out of each other's cache sets.
+const PITCH: usize = BLOCK + 16;
+
 pub struct Accumulator<'a, F> {
     bank: &'a Mixtures<F>,
     /// The current state's occupancy of each frame in the block.
     occupancy: Aligned<F>,
-    /// The current Gaussian's frames, as an offset into the block's rows and a responsibility.
-    active: Vec<(usize, F)>,
-    /// With full covariances, those frames less the mean.
+    /// The current Gaussian's vectors of frames: where each is in the block's first column, and
+    /// their responsibilities end to end.
+    active: Vec<usize>,
+    weights: Aligned<F>,
+    /// With full covariances, those frames less the mean, `[feature][frame]`.
     deviations: Aligned<F>,
     counts: Vec<f64>,
-    /// For each Gaussian, rows of `stride`: the first moment, then one or `n_features` of the second.
-    sums: Vec<f64>,
+    /// `[gaussian][feature]`, and the same or `[gaussian][feature][feature]`.
+    first: Vec<f64>,
+    second: Vec<f64>,
 }
 
 impl<F: Real> Mixtures<F> {
@@ -95,14 +101,16 @@ impl<'a, F: Real> Accumulator<'a, F> {
     const NEGLIGIBLE: f64 = 0.01 * F::EPSILON;
 
     pub fn new(bank: &'a Mixtures<F>) -> Self {
-        let n_rows = 1 + if bank.full { bank.n_features } else { 1 };
+        let (n_gaussians, n_features) = (bank.n_gaussians(), bank.n_features);
         Self {
             bank,
             occupancy: Aligned::filled(BLOCK, F::ZERO),
-            active: vec![(0, F::ZERO); BLOCK],
-            deviations: Aligned::filled(usize::from(bank.full) * BLOCK * bank.stride, F::ZERO),
-            counts: vec![0.0; bank.n_gaussians()],
-            sums: vec![0.0; bank.n_gaussians() * n_rows * bank.stride],
+            active: Vec::with_capacity(BLOCK),
+            weights: Aligned::filled(BLOCK, F::ZERO),
+            deviations: Aligned::filled(usize::from(bank.full) * PITCH * n_features, F::ZERO),
+            counts: vec![0.0; n_gaussians],
+            first: vec![0.0; n_gaussians * n_features],
+            second: vec![0.0; n_gaussians * n_features * if bank.full { n_features } else { 1 }],
         }
     }
 
@@ -150,71 +158,115 @@ impl<'a, F: Real> Accumulator<'a, F> {
 
     #[simd]
     fn add_gaussian<S: Simd>(&mut self, simd: S, gaussian: usize, block: &Block<F>, shares: &[F]) {
-        let (bank, lanes) = (self.bank, lanes::<F, S>());
-        let n_active = self.find_active(simd, gaussian, block.n_frames, shares);
-        if n_active == 0 {
+        self.find_active(simd, gaussian, block.n_frames, shares);
+        if self.active.is_empty() {
             return;
         }
-        let (active, stride) = (&mut self.active[..n_active], bank.stride);
-        let mean = &bank.means[gaussian * stride..][..stride];
-        let size = self.sums.len() / bank.n_gaussians();
-        let (first, second) = self.sums[gaussian * size..][..size].split_at_mut(stride);
-        if !bank.full {
-            let job = Diagonal { active, rows: &block.rows, mean, first, second };
-            return across(simd, job, stride);
-        }
-        for ((offset, _), row) in active.iter_mut().zip((0..).step_by(stride)) {
-            for at in (0..stride).step_by(lanes) {
-                let deviation = load(simd, &block.rows, *offset + at) - load(simd, mean, at);
-                store::<S, F>(deviation, &mut self.deviations, row + at);
+        let n_features = self.bank.n_features;
+        if self.bank.full {
+            for d in 0..n_features {
+                self.add_deviations(simd, gaussian, block, d);
+                in_fours!(d + 1, e, N => self.add_products::<S, N>(simd, gaussian, d, e));
             }
-            *offset = row;
-        }
-        let rows = &self.deviations[..];
-        across(simd, Products { active, rows, feature: None, sums: first }, stride);
-        for (feature, sums) in second.chunks_exact_mut(stride).enumerate() {
-            across(simd, Products { active, rows, feature: Some(feature), sums }, feature + 1);
+        } else {
+            in_fours!(n_features, d, N => self.add_squares::<S, N>(simd, gaussian, block, d));
         }
     }
 
     /// Lists and counts the frames for which the Gaussian is responsible.
     #[inline(always)]
-    fn find_active<S: Simd>(
+    fn find_active<S: Simd>(&mut self, simd: S, gaussian: usize, n_frames: usize, shares: &[F]) {
+        let (bank, tile, lanes) = (self.bank, tile::<F, S>(), lanes::<F, S>());
+        let (occupancy, weights) = (&self.occupancy[..], &mut self.weights[..]);
+        let (mut count, mut n_active) = (splat(simd, F::ZERO), 0);
+        self.active.resize(BLOCK / lanes, 0);
+        let (active, shares) = (&mut self.active[..], &shares[gaussian * tile..]);
+        let (n_shares, n_values) = (bank.n_gaussians() * tile, bank.n_features * tile);
+        for at in (0..n_frames).step_by(lanes) {
+            let share = load(simd, shares, at / tile * n_shares + at % tile);
+            let weight = share * load(simd, occupancy, at);
+            let matters = weight.simd_gt(F::of(Self::NEGLIGIBLE));
+            let weight = matters.select(weight, splat(simd, F::ZERO));
+            count += weight;
+            store::<S, F>(weight, weights, n_active * lanes);
+            active[n_active] = at / tile * n_values + at % tile;
+            n_active += usize::from(matters.any_true());
+        }
+        self.active.truncate(n_active);
+        self.counts[gaussian] += count.reduce_sum().wide();
+    }
+
+    /// Adds the deviations and their squares, for `N` features from `d`.
+    #[inline(always)]
+    fn add_squares<S: Simd, const N: usize>(
         &mut self,
         simd: S,
         gaussian: usize,
-        n_frames: usize,
-        shares: &[F],
-    ) -> usize {
-        let (bank, tile) = (self.bank, tile::<F, S>());
-        let mut weights = [F::ZERO; BLOCK];
-        let mut marks = [0u64; BLOCK / 64];
-        let mut count = splat(simd, F::ZERO);
-        for at in (0..n_frames).step_by(lanes::<F, S>()) {
-            let share =
-                load(simd, shares, (at / tile * bank.n_gaussians() + gaussian) * tile + at % tile);
-            let weight = share * load(simd, &self.occupancy, at);
-            let matters = weight.simd_gt(F::of(Self::NEGLIGIBLE));
-            count += matters.select(weight, splat(simd, F::ZERO));
-            marks[at / 64] |= matters.to_bitmask() << (at % 64);
-            store::<S, F>(weight, &mut weights, at);
-        }
-        self.counts[gaussian] += count.reduce_sum().wide();
-        let (active, mut n_active) = (&mut self.active[..], 0);
-        for (word, mut marks) in marks.into_iter().enumerate() {
-            while marks != 0 {
-                let frame = word * 64 + marks.trailing_zeros() as usize;
-                active[n_active] = (frame * bank.stride, weights[frame]);
-                n_active += 1;
-                marks &= marks - 1;
+        block: &Block<F>,
+        d: usize,
+    ) {
+        let (tile, lanes, cell) =
+            (tile::<F, S>(), lanes::<F, S>(), gaussian * self.bank.n_features + d);
+        let mean: [F; N] = std::array::from_fn(|n| self.bank.means[cell + n]);
+        let columns = &block.columns[d * tile..];
+        let (mut first, mut second) = ([splat(simd, F::ZERO); N], [splat(simd, F::ZERO); N]);
+        for (&at, weight) in self.active.iter().zip(self.weights.chunks_exact(lanes)) {
+            let (weight, columns) =
+                (load(simd, weight, 0), &columns[at..at + (N - 1) * tile + lanes]);
+            for n in 0..N {
+                let deviation = load(simd, columns, n * tile) - mean[n];
+                let weighted = deviation * weight;
+                first[n] += weighted;
+                second[n] = weighted.mul_add(deviation, second[n]);
             }
         }
-        n_active
+        add_lanes::<S, F>(&mut self.first[cell..], &first);
+        add_lanes::<S, F>(&mut self.second[cell..], &second);
+    }
+
+    /// Adds the deviations in feature `d`, and keeps them, times the root of their weight.
+    #[inline(always)]
+    fn add_deviations<S: Simd>(&mut self, simd: S, gaussian: usize, block: &Block<F>, d: usize) {
+        let (lanes, cell) = (lanes::<F, S>(), gaussian * self.bank.n_features + d);
+        let (mean, column) = (self.bank.means[cell], &block.columns[d * tile::<F, S>()..]);
+        let (weights, kept) = (&mut self.weights[..], &mut self.deviations[d * PITCH..]);
+        let mut sum = splat(simd, F::ZERO);
+        for (&at, place) in self.active.iter().zip((0..).step_by(lanes)) {
+            if d == 0 {
+                store::<S, F>(load(simd, weights, place).sqrt(), weights, place);
+            }
+            let root = load(simd, weights, place);
+            let deviation = (load(simd, column, at) - mean) * root;
+            sum = deviation.mul_add(root, sum);
+            store::<S, F>(deviation, kept, place);
+        }
+        add_lanes::<S, F>(&mut self.first[cell..], &[sum]);
+    }
+
+    /// Adds the products of the kept deviations in feature `d` with those in `N` features from `e`.
+    #[inline(always)]
+    fn add_products<S: Simd, const N: usize>(
+        &mut self,
+        simd: S,
+        gaussian: usize,
+        d: usize,
+        e: usize,
+    ) {
+        let (lanes, n_features) = (lanes::<F, S>(), self.bank.n_features);
+        let (own, others) =
+            (&self.deviations[d * PITCH..][..BLOCK], &self.deviations[e * PITCH..][..N * PITCH]);
+        let mut sums = [splat(simd, F::ZERO); N];
+        for at in (0..BLOCK.min(self.active.len() * lanes)).step_by(lanes) {
+            for (n, sum) in sums.iter_mut().enumerate() {
+                *sum = load(simd, own, at).mul_add(load(simd, others, n * PITCH + at), *sum);
+            }
+        }
+        add_lanes::<S, F>(&mut self.second[(gaussian * n_features + d) * n_features + e..], &sums);
     }
 
     pub fn finish(self) -> Moments {
         let (bank, n) = (self.bank, self.bank.n_features);
-        let n_entries = if bank.full { n * n } else { n };
+        let n_entries = self.second.len() / bank.n_gaussians();
         let mut moments = Moments {
             counts: vec![0.0; bank.n_slots],
             origins: vec![0.0; bank.n_slots * n],
@@ -222,20 +274,20 @@ impl<'a, F: Real> Accumulator<'a, F> {
             second: vec![0.0; bank.n_slots * n_entries],
         };
         let units: Vec<f64> = bank.unit.iter().map(|unit| unit.wide().recip()).collect();
-        let sums = self.sums.chunks_exact(self.sums.len() / bank.n_gaussians());
-        for (gaussian, (&slot, sums)) in bank.slots.iter().zip(sums).enumerate() {
+        for (gaussian, &slot) in bank.slots.iter().enumerate() {
             moments.counts[slot] = self.counts[gaussian];
-            let second = &mut moments.second[slot * n_entries..];
+            let (sums, second) =
+                (&self.second[gaussian * n_entries..], &mut moments.second[slot * n_entries..]);
             for d in 0..n {
-                let mean = bank.means[gaussian * bank.stride + d].wide();
+                let mean = bank.means[gaussian * n + d].wide();
                 moments.origins[slot * n + d] = bank.centre[d].wide() + mean * units[d];
-                moments.first[slot * n + d] = sums[d] * units[d];
+                moments.first[slot * n + d] = self.first[gaussian * n + d] * units[d];
                 if !bank.full {
-                    second[d] = sums[bank.stride + d] * units[d] * units[d];
+                    second[d] = sums[d] * units[d] * units[d];
                     continue;
                 }
                 for e in 0..=d {
-                    second[d * n + e] = sums[(1 + d) * bank.stride + e] * units[d] * units[e];
+                    second[d * n + e] = sums[d * n + e] * units[d] * units[e];
                     second[e * n + d] = second[d * n + e];
                 }
             }
@@ -244,80 +296,24 @@ impl<'a, F: Real> Accumulator<'a, F> {
     }
 }
 
-/// A sum over the active frames that can run on `N` vectors of features from `at`, in registers.
-trait Sum<F: Real> {
-    fn run<S: Simd, const N: usize>(&mut self, simd: S, at: usize);
+/// Covers `0..$len` with calls for `$n` features from `$at`: four at a time, as registers allow.
+macro_rules! in_fours {
+    ($len:expr, $at:ident, $n:ident => $call:expr) => {{
+        for $at in (0..$len / 4).map(|four| 4 * four) {
+            const $n: usize = 4;
+            $call;
+        }
+        for $at in $len / 4 * 4..$len {
+            const $n: usize = 1;
+            $call;
+        }
+    }};
 }
+use in_fours;
 
 #[inline(always)]
-fn across<S: Simd, F: Real>(simd: S, mut sum: impl Sum<F>, n_features: usize) {
-    let lanes = lanes::<F, S>();
-    for at in (0..n_features).step_by(4 * lanes) {
-        match (n_features - at).div_ceil(lanes) {
-            1 => sum.run::<S, 1>(simd, at),
-            2 => sum.run::<S, 2>(simd, at),
-            3 => sum.run::<S, 3>(simd, at),
-            _ => sum.run::<S, 4>(simd, at),
-        }
-    }
-}
-
-#[inline(always)]
-fn add_wide<S: Simd, F: Real>(totals: &mut [f64], vectors: &[Vector<F, S>]) {
-    for (totals, vector) in totals.chunks_exact_mut(lanes::<F, S>()).zip(vectors) {
-        for (total, value) in totals.iter_mut().zip(vector.as_slice()) {
-            *total += value.wide();
-        }
-    }
-}
-
-/// Deviations from the mean and their squares.
-struct Diagonal<'a, F> {
-    active: &'a [(usize, F)],
-    rows: &'a [F],
-    mean: &'a [F],
-    first: &'a mut [f64],
-    second: &'a mut [f64],
-}
-
-impl<F: Real> Sum<F> for Diagonal<'_, F> {
-    #[inline(always)]
-    fn run<S: Simd, const N: usize>(&mut self, simd: S, at: usize) {
-        let mean = load_many::<S, F, N>(simd, self.mean, at);
-        let (mut first, mut second) = ([splat(simd, F::ZERO); N], [splat(simd, F::ZERO); N]);
-        for &(offset, weight) in self.active {
-            let row = load_many::<S, F, N>(simd, self.rows, offset + at);
-            for n in 0..N {
-                let deviation = row[n] - mean[n];
-                let weighted = deviation * weight;
-                first[n] += weighted;
-                second[n] = weighted.mul_add(deviation, second[n]);
-            }
-        }
-        add_wide::<S, F>(&mut self.first[at..], &first);
-        add_wide::<S, F>(&mut self.second[at..], &second);
-    }
-}
-
-/// Deviations, each times its own value in one feature if that is given.
-struct Products<'a, F> {
-    active: &'a [(usize, F)],
-    rows: &'a [F],
-    feature: Option<usize>,
-    sums: &'a mut [f64],
-}
-
-impl<F: Real> Sum<F> for Products<'_, F> {
-    #[inline(always)]
-    fn run<S: Simd, const N: usize>(&mut self, simd: S, at: usize) {
-        let mut sums = [splat(simd, F::ZERO); N];
-        for &(offset, weight) in self.active {
-            let weight = self.feature.map_or(weight, |d| weight * self.rows[offset + d]);
-            let row = load_many::<S, F, N>(simd, self.rows, offset + at);
-            for n in 0..N {
-                sums[n] = row[n].mul_add(weight, sums[n]);
-            }
-        }
-        add_wide::<S, F>(&mut self.sums[at..], &sums);
+fn add_lanes<S: Simd, F: Real>(totals: &mut [f64], vectors: &[Vector<F, S>]) {
+    for (total, vector) in totals[..vectors.len()].iter_mut().zip(vectors) {
+        *total += vector.reduce_sum().wide();
     }
 }

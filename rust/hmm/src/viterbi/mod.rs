@@ -4,16 +4,18 @@
 //! agree (Bloit, 2007), which changes nothing in the result; or, forced, at a bound on the delay.
 //! Ties go to the lowest state, both at the last frame and among the sources of a state.
 
+mod sources;
 mod survivors;
 mod trellis;
 
 use earmark_numeric::*;
 
-use crate::chain::{Best, Row, Scores};
+use crate::chain::{Best, SMALL, Scores, new_row, states, states_mut, with_size};
 use crate::{Chain, Error, Result};
+pub(crate) use sources::Sources;
+use sources::best_of;
 use survivors::Survivors;
-pub(crate) use trellis::Sources;
-use trellis::{Trellis, best_of};
+use trellis::Trellis;
 
 /// Fusion is looked for at least this often, in frames, which keeps the trellis in the cache.
 const PATIENCE: usize = 2048;
@@ -34,8 +36,8 @@ pub struct Commitment {
 #[derive(Debug)]
 pub struct Decoder<F> {
     commitment: Commitment,
-    /// `δ` of the last frame, less `offset`, and its maximum.
-    row: Row<F>,
+    /// The row of the last frame, and its maximum.
+    row: Aligned<F>,
     peak: F,
     offset: f64,
     reached: Aligned<F>,
@@ -52,7 +54,7 @@ impl<F: Real> Decoder<F> {
     pub fn new(chain: &Chain<F>, commitment: Commitment) -> Self {
         Self {
             commitment,
-            row: Row::new(chain.stride),
+            row: new_row(chain.stride),
             peak: F::ZERO,
             offset: 0.0,
             reached: Aligned::filled(chain.stride, F::ZERO),
@@ -71,7 +73,7 @@ impl<F: Real> Decoder<F> {
 
     /// The log joint probability of the best path into each state at the last frame.
     pub fn log_probabilities(&self, chain: &Chain<F>) -> Vec<f64> {
-        let row = if self.n_frames == 0 { &chain.log_start } else { self.row.states() };
+        let row = if self.n_frames == 0 { &chain.log_start } else { self.last() };
         row[..chain.n_states].iter().map(|score| self.offset + score.wide()).collect()
     }
 
@@ -85,7 +87,7 @@ impl<F: Real> Decoder<F> {
                 .map_or(usize::MAX, |bound| bound.saturating_add(1) - waiting);
             let now;
             (now, scores) = scores.split_at(scores.len().min(room.min(PATIENCE) * chain.n_states));
-            dispatch!(chain.level, simd => self.advance(simd, chain, now))?;
+            dispatch!(chain.level, simd => with_size!(chain.ahead, N => self.advance::<_, N>(simd, chain, now)))?;
             let overdue = |decoder: &Self| {
                 decoder.commitment.max_delay.is_some_and(|bound| decoder.delay() > bound)
             };
@@ -100,44 +102,54 @@ impl<F: Real> Decoder<F> {
     }
 
     #[simd]
-    fn advance<S: Simd>(&mut self, simd: S, chain: &Chain<F>, all: &[F]) -> Result<()> {
+    fn advance<S: Simd, const N: usize>(
+        &mut self,
+        simd: S,
+        chain: &Chain<F>,
+        all: &[F],
+    ) -> Result<()> {
         let (n_states, lanes, never) =
             (chain.n_states, lanes::<F, S>(), splat(simd, F::NEG_INFINITY));
-        let (reached, n_before) = (&mut self.reached[..], self.trellis.len());
-        for (t, kept) in
-            self.trellis.grow(all.len() / n_states).chunks_exact_mut(chain.stride).enumerate()
-        {
-            match self.n_frames {
+        let (stride, mut small) = (if N > 0 { N * lanes } else { chain.stride }, [F::ZERO; SMALL]);
+        let reached = if N > 0 { &mut small[..stride] } else { &mut self.reached[..stride] };
+        let (row, beam) = (&mut self.row[..], self.commitment.beam.map(F::of));
+        let (n_waiting, n_frames) = (self.trellis.len(), all.len() / n_states);
+        let (mut last_peak, mut offset, mut n_done) = (self.peak, self.offset, 0);
+        for kept in self.trellis.grow(n_frames).chunks_exact_mut(stride) {
+            match self.n_frames + n_done {
                 0 => reached.copy_from_slice(&chain.log_start),
-                _ => chain.ahead.follow::<S, Best>(simd, &mut self.row, reached),
+                _ => chain.ahead.follow::<S, Best, N>(simd, row, reached),
             }
-            let scores = Scores { all, at: t * n_states, n_states };
-            let mut peaks = never;
-            for at in (0..kept.len()).step_by(lanes) {
-                // Taking off the last peak keeps scores small, and so precise, however long the stream.
-                let score = (load(simd, reached, at) - self.peak) + scores.load(simd, at);
-                peaks = peaks.max(score);
-                store::<S, F>(score, kept, at);
+            let (scores, mut peaks) = (Scores { all, at: n_done * n_states, n_states }, never);
+            for at in (0..stride).step_by(lanes) {
+                // Taking off the last peak keeps scores small, and so precise, however long the
+                // stream.
+                let score = (load(simd, reached, at) - last_peak) + scores.load(simd, at);
+                peaks = if at == 0 { score } else { peaks.max(score) };
+                store::<S, F>(score, reached, at);
             }
             let peak = peaks.reduce_max();
             if peak == F::NEG_INFINITY {
-                self.trellis.truncate(n_before + t);
-                return Err(Error::Impossible { row: self.n_frames });
+                break;
             }
-            let row = self.row.states_mut();
-            for at in (0..kept.len()).step_by(lanes) {
-                let mut score = load(simd, kept, at);
-                if let Some(beam) = self.commitment.beam {
-                    score = score.simd_ge(peak - F::of(beam)).select(score, never);
-                    store::<S, F>(score, kept, at);
+            for at in (0..stride).step_by(lanes) {
+                let mut score = load(simd, reached, at);
+                if let Some(beam) = beam {
+                    score = score.simd_ge(peak - beam).select(score, never);
                 }
-                store::<S, F>(score, row, at);
+                store::<S, F>(score, kept, at);
+                store::<S, F>(score, states_mut(row, stride), at);
             }
-            self.offset += self.peak.wide();
-            self.peak = peak;
-            self.n_frames += 1;
+            (offset, last_peak, n_done) = (offset + last_peak.wide(), peak, n_done + 1);
         }
-        Ok(())
+        (self.peak, self.offset, self.n_frames) = (last_peak, offset, self.n_frames + n_done);
+        self.trellis.truncate(n_waiting + n_done);
+        if n_done < n_frames { Err(Error::Impossible { row: self.n_frames }) } else { Ok(()) }
+    }
+
+    /// `δ` of the last frame, less `offset`.
+    fn last(&self) -> &[F] {
+        states(&self.row, self.reached.len())
     }
 
     /// Commits every frame on which the survivors agree.
@@ -156,7 +168,7 @@ impl<F: Real> Decoder<F> {
     /// Commits the oldest frame as the best path has it, and drops the paths that differ there.
     fn force(&mut self, chain: &Chain<F>) {
         let labels = &self.commitment.labels;
-        let best = best_of(self.row.states().iter().copied()).0;
+        let best = best_of(self.last().iter().copied()).0;
         let kept = self.survivors.side_with(best, |state| label_of(labels, state));
         let row = self.trellis.last_mut();
         for (state, score) in (0..).zip(&mut row[..chain.n_states]) {
@@ -165,7 +177,7 @@ impl<F: Real> Decoder<F> {
             }
         }
         drop(kept);
-        self.row.states_mut().copy_from_slice(row);
+        states_mut(&mut self.row, chain.stride).copy_from_slice(row);
         self.forced.push(self.decided.len());
         self.commit_agreed();
     }
@@ -192,7 +204,7 @@ impl<F: Real> Decoder<F> {
     /// The waiting frames as the best path has them now.
     pub fn tentative(&self, chain: &Chain<F>) -> Vec<i64> {
         let mut path = vec![0; self.delay()];
-        self.trellis.backtrack(chain, best_of(self.row.states().iter().copied()).0, &mut path);
+        self.trellis.backtrack(chain, best_of(self.last().iter().copied()).0, &mut path);
         relabel(&self.commitment.labels, &mut path);
         path
     }
@@ -201,7 +213,7 @@ impl<F: Real> Decoder<F> {
     pub fn finish(&mut self, chain: &Chain<F>) -> Result<f64> {
         let Some(row) = self.n_frames.checked_sub(1) else { return Ok(0.0) };
         let (last, score) =
-            best_of(self.row.states().iter().zip(&chain.log_exit[..]).map(|(&a, &b)| a + b));
+            best_of(self.last().iter().zip(&chain.log_exit[..]).map(|(&a, &b)| a + b));
         if score == F::NEG_INFINITY {
             return Err(Error::CannotEnd { row });
         }

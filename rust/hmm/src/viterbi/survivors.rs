@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use earmark_numeric::Real;
+use earmark_numeric::{Real, dispatch};
 
 use super::trellis::Trellis;
 use crate::Chain;
@@ -55,9 +55,12 @@ impl Survivors {
             } else if nodes.len() == states.len() {
                 break;
             } else if nodes.is_empty() {
-                let source =
-                    |state| if frame > 0 { sources.best(trellis.row(frame - 1), state) } else { 0 };
-                nodes.extend(states.iter().map(|&state| Node { state, source: source(state) }));
+                nodes.extend(states.iter().map(|&state| Node { state, source: 0 }));
+                if let Some(before) = frame.checked_sub(1).map(|frame| trellis.row(frame)) {
+                    dispatch!(chain.level, simd => for node in nodes.iter_mut() {
+                        node.source = sources.best(simd, before, node.state);
+                    });
+                }
             } else {
                 let mut wanted = states.iter().peekable();
                 nodes.retain(|node| wanted.next_if_eq(&&node.state).is_some());

@@ -3,9 +3,14 @@
 //! No back pointers are kept. Finding a state's best source again, for the few states that are
 //! asked about, is cheaper than tracking it for all of them.
 
-use earmark_numeric::Real;
+use std::array::from_fn;
 
-use crate::{Arc, Chain};
+use earmark_numeric::{Real, Simd, dispatch, simd};
+
+use super::sources::best_of;
+use crate::Chain;
+
+const STRETCHES: usize = 4;
 
 #[derive(Debug)]
 pub struct Trellis<F> {
@@ -54,54 +59,40 @@ impl<F: Real> Trellis<F> {
         self.first += n_frames;
     }
 
-    /// Fills `path`, for the oldest frames, with the best one that ends in `state`.
-    pub fn backtrack(&self, chain: &Chain<F>, mut state: u32, path: &mut [i64]) {
-        let sources = chain.sources();
-        for (frame, slot) in path.iter_mut().enumerate().rev() {
-            *slot = i64::from(state);
-            if frame > 0 {
-                state = sources.best(self.row(frame - 1), state);
+    /// Fills `path`, for the oldest frames, with the best one that ends in `last`.
+    pub fn backtrack(&self, chain: &Chain<F>, last: u32, path: &mut [i64]) {
+        if !path.is_empty() {
+            dispatch!(chain.level, simd => self.backtrack_on(simd, chain, last, path));
+        }
+    }
+
+    /// Each step back waits for the one before. So stretches of a long path are first traced side
+    /// by side, each from a guess, and the true path is followed only until it meets theirs.
+    #[simd]
+    fn backtrack_on<S: Simd>(&self, simd: S, chain: &Chain<F>, last: u32, path: &mut [i64]) {
+        let (sources, length) =
+            (chain.sources(), if path.len() < 32 * STRETCHES { 0 } else { path.len() / STRETCHES });
+        if length > 0 {
+            let mut states: [u32; STRETCHES] =
+                from_fn(|n| best_of(self.row((n + 1) * length - 1).iter().copied()).0);
+            for step in (0..length).rev() {
+                for (state, frame) in states.iter_mut().zip((step..).step_by(length)) {
+                    path[frame] = i64::from(*state);
+                    if frame > 0 {
+                        *state = sources.best(simd, self.row(frame - 1), *state);
+                    }
+                }
             }
         }
-    }
-}
-
-/// The place and value of the first maximum.
-#[inline(always)]
-pub fn best_of<F: Real>(scores: impl Iterator<Item = F>) -> (u32, F) {
-    (0..)
-        .zip(scores)
-        .fold((0, F::NEG_INFINITY), |best, next| if next.1 > best.1 { next } else { best })
-}
-
-/// The arcs into each state, in order of their sources.
-#[derive(Debug)]
-pub struct Sources<F> {
-    firsts: Vec<usize>,
-    arcs: Vec<(u32, F)>,
-}
-
-impl<F: Real> Sources<F> {
-    /// Takes arcs ordered by source.
-    pub fn new(n_states: usize, arcs: &[Arc]) -> Self {
-        let mut firsts = vec![0; n_states + 1];
-        arcs.iter().for_each(|arc| firsts[arc.destination as usize] += 1);
-        (1..=n_states).for_each(|state| firsts[state] += firsts[state - 1]);
-        let mut sorted = vec![(0, F::ZERO); arcs.len()];
-        for arc in arcs.iter().rev() {
-            let first = &mut firsts[arc.destination as usize];
-            *first -= 1;
-            sorted[*first] = (arc.source, F::of(arc.probability.ln()));
+        let (mut frame, mut state) = (path.len() - 1, last);
+        loop {
+            if frame < length * STRETCHES && path[frame] == i64::from(state) {
+                frame -= frame % length;
+                state = path[frame] as u32;
+            }
+            path[frame] = i64::from(state);
+            let Some(before) = frame.checked_sub(1) else { return };
+            (frame, state) = (before, sources.best(simd, self.row(before), state));
         }
-        Self { firsts, arcs: sorted }
-    }
-
-    /// Where the best path into `state` comes from, given the scores of the frame before.
-    #[inline(always)]
-    pub fn best(&self, before: &[F], state: u32) -> u32 {
-        let arcs = &self.arcs[self.firsts[state as usize]..self.firsts[state as usize + 1]];
-        arcs[best_of(arcs.iter().map(|&(source, weight)| before[source as usize] + weight)).0
-            as usize]
-            .0
     }
 }
