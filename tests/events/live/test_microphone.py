@@ -74,6 +74,16 @@ def test_an_overflow_is_measured_even_if_the_next_blocks_are_late(studio, late_s
     assert sum(len(block.samples) for block in blocks) == 48000
 
 
+def test_overflows_in_quick_succession_add_up(studio):
+    def script():
+        studio.play(RAMP[:4800])
+        for gap_s, n_samples in [(0.25, 240), (0.01, 480), (0.1, 4800)]:
+            studio.now += gap_s
+            studio.play(RAMP[:n_samples], overflow=True)
+
+    assert sum(block.n_lost or 0 for block in capture(studio, script)) == 0.36 * 48000
+
+
 def test_a_slow_device_clock_is_not_taken_for_lost_sound(studio):
     def script():
         for _ in range(60):

@@ -103,6 +103,17 @@ class _Arrival(NamedTuple):
     overflowed: bool  # in the device, just before
 
 
+def _until_settled(first: _Arrival, arrivals: Iterator[_Arrival]) -> list[_Arrival]:
+    """A block that follows an overflow, and enough later ones for some of them to be on time."""
+    group, since = [first], first.time
+    for arrival in arrivals:
+        group.append(arrival)
+        since = arrival.time if arrival.overflowed else since
+        if arrival.time > min(since + _SETTLING_S, first.time + 4 * _SETTLING_S):
+            break
+    return group
+
+
 class Microphone(Input):
     """One channel of an audio device. It records from the moment that it is made.
 
@@ -170,18 +181,13 @@ class Microphone(Input):
         origin = math.inf  # when the first sample came, judging by the promptest blocks
         arrivals = self._take()
         for first in arrivals:
-            group, n_lost = [first], 0
-            if first.overflowed:
-                try:
-                    while group[-1].time < first.time + _SETTLING_S:
-                        group.append(next(arrivals))
-                except StopIteration:
-                    pass
-            earliest = math.inf
+            group = _until_settled(first, arrivals) if first.overflowed else [first]
+            n_lost, earliest = 0, math.inf
             for arrival in group:
                 n_lost += arrival.n_dropped
                 n_passed += arrival.n_dropped + len(arrival.samples)
-                earliest = min(earliest, arrival.time - n_passed / self.rate)
+                implied = arrival.time - n_passed / self.rate
+                earliest = implied if arrival.overflowed else min(earliest, implied)
             if first.overflowed and earliest > origin:
                 n_missed = round((earliest - origin) * self.rate)
                 n_lost, n_passed = n_lost + n_missed, n_passed + n_missed
