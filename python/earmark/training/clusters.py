@@ -18,6 +18,8 @@ LLOYD_STEPS = 8
 # Each trial weighs a standardised feature by this power of its spread over its grain.
 # After seeding, the last weighs it by how narrow its own clusters are.
 STRESSES = (0.0, 1.0, 2.0)
+# With so many clusters, luck evens out, and one trial does as well as three.
+MANY = 32
 # Trials whose costs, in nats a frame, are this close have tied, and rounding must not part them.
 TIE = 1e-4
 
@@ -40,7 +42,7 @@ def cluster(
     if n_clusters == 1 or not (varied := spreads > 0).any():
         return np.zeros(len(frames), np.intp)
     rng = np.random.default_rng(rng)
-    size = min(len(frames), max(1000 + 20 * n_clusters, len(frames) // 32))
+    size = min(len(frames), max(1000 + 40 * n_clusters, len(frames) // 32))
     sample = frames[draw_rows(frames, size, spreads, rng)]
     few = np.sort(sample[:: size // 16 + 1], axis=0)
     origin, deviations = few[len(few) // 2].astype(float), np.sqrt(spreads[varied])
@@ -48,7 +50,7 @@ def cluster(
     np.clip(((sample - origin)[:, varied] / deviations).T, -1e6, 1e6, out=columns[:-1])
     stress = spreads[varied] / grains[varied]
     stress = np.minimum(stress / stress.min(), 1e4)
-    metrics = stress ** np.array(STRESSES)[:, None]
+    metrics = stress ** np.array(STRESSES if n_clusters < MANY else [1.0])[:, None]
 
     n_spare = n_clusters // 2 + 1 if n_steps else 0
     centres = _seeds(columns, metrics, n_clusters + n_spare, rng)
