@@ -96,8 +96,6 @@ class Indexer:
 
     def __call__(self, source: Source, *, source_rate: int | None = None) -> Index:
         """Index a file, or an array sampled at `source_rate`."""
-        if self.words is not None and isinstance(source, str | os.PathLike) and str(source) == "-":
-            raise InputError("words need a file: standard input can be read only once")
         tracker, transcriber = self.tracker(), self._transcriber()
         cast = Cast(tracker)
         classes: list[Segment] = []
@@ -176,7 +174,13 @@ class Indexer:
     def _transcriber(self) -> Any:
         if self.words is None:
             return None
-        return _recogniser(os.fspath(self.words), tuple(sorted(self.word_options.items())))
+        options = tuple(sorted(self.word_options.items()))
+        # A worker outlives a run, and must not go on with files that have since been changed.
+        named = [Path(x) for _, x in (("", self.words), *options) if isinstance(x, str | Path)]
+        files = (x for path in named for x in (path, *path.glob("**/*")) if x.is_file())
+        return _recogniser(
+            os.fspath(self.words), options, tuple(x.stat().st_mtime_ns for x in files)
+        )
 
 
 def index(source: Source, *, source_rate: int | None = None, **options: Any) -> Index:
@@ -188,7 +192,7 @@ def index(source: Source, *, source_rate: int | None = None, **options: Any) -> 
 
 
 @lru_cache(maxsize=1)
-def _recogniser(model: str, options: tuple[tuple[str, Any], ...]) -> Any:
+def _recogniser(model: str, options: tuple[tuple[str, Any], ...], version: object) -> Any:
     from earmark.words import load_recogniser
 
     return load_recogniser(model, **dict(options))

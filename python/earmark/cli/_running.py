@@ -2,9 +2,9 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -12,6 +12,9 @@ import click
 from earmark.cli._listing import clock, printable
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from earmark.archive import Archive
     from earmark.archive.batch import Batch
 
 _LOG_EVERY_S = 10
@@ -21,7 +24,7 @@ scheduler_option = click.option(
 )
 
 
-def executor_at(scheduler: str | None) -> AbstractContextManager[Executor | None]:
+def executor_at(scheduler: str | None) -> AbstractContextManager["Executor | None"]:
     from earmark.archive.workers import cluster
 
     return cluster(scheduler) if scheduler else nullcontext()
@@ -62,6 +65,21 @@ def showing_progress() -> Iterator[Callable[["Batch"], None]]:
             completed=batch.size_done,
             total=batch.size if batch.size_done else None,
         )
+
+
+def open_archive(path: Path) -> "Archive":
+    from earmark.archive import Archive
+
+    return Archive(path, track=_reading)
+
+
+def _reading(names: Sequence[bytes]) -> Iterable[bytes]:
+    if len(names) < 10 or not sys.stderr.isatty():
+        return names
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(names, "Reading new indexes", console=Console(stderr=True), transient=True)
 
 
 def conclude(batch: "Batch") -> None:

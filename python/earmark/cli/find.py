@@ -1,7 +1,7 @@
 """`earmark find`: words, speakers and classes in a folder of indexes."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from earmark.cli._listing import Record, clock, printable, write, write_csv, write_json
+from earmark.cli._running import open_archive
 from earmark.errors import EarmarkError
 
 if TYPE_CHECKING:
@@ -68,13 +69,13 @@ def command(
     TEXT is a phrase of whole words; case, accents and punctuation do not matter. Without it, this
     lists the turns of a speaker or the spans of a class. With neither, it gives the totals.
     """
-    from earmark.archive import Archive, Filter
+    from earmark.archive import Filter
 
     phrase, where = " ".join(text), Filter(**names)
     style = "json" if as_json else "csv" if as_csv else style or "text"
     if (totals or by_file) and (phrase or clips):
         raise EarmarkError("totals go with neither TEXT nor --clips")
-    with Archive(folder, track=_reading) as archive:
+    with open_archive(folder) as archive:
         if totals or by_file or not (phrase or where.wanted or clips):
             if not _show_totals(archive, where, by_file, style):
                 _say(_why_nothing(archive, "", where))
@@ -96,15 +97,6 @@ def command(
         _say(failure)
     if failures:
         sys.exit(1)
-
-
-def _reading(names: Sequence[bytes]) -> Iterable[bytes]:
-    if len(names) < 10 or not sys.stderr.isatty():
-        return names
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(names, "Reading new indexes", console=Console(stderr=True), transient=True)
 
 
 def _clipped(
