@@ -9,6 +9,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, overload
 
+from earmark.drawing import draw
 from earmark.errors import InputError
 
 
@@ -81,6 +82,9 @@ class Timeline(Sequence[Segment]):
     def __repr__(self) -> str:
         return f"Timeline({len(self)} segments, {len(self.labels)} labels, to {self.end:g} s)"
 
+    def _repr_html_(self) -> str:
+        return draw({"": self}, self.end)
+
     @property
     def labels(self) -> tuple[str, ...]:
         """The distinct labels, in order of first appearance."""
@@ -149,3 +153,6 @@ class Index:
     duration: float
     tiers: Mapping[str, Timeline]
     audio: Path | None = field(default=None, compare=False)
+
+    def _repr_html_(self) -> str:
+        return draw(self.tiers, self.duration)

@@ -59,7 +59,8 @@ def test_learn_will_not_overwrite_its_takes(cli, folder):
     assert (run.status, "would overwrite an input" in run.err) == (1, True)
 
 
-def test_demo_names_its_performance(cli):
-    run = cli("demo")
+def test_demo_names_its_performance(cli, tmp_path):
+    run = cli("demo", "-o", tmp_path / "demo.html")
     assert run.status == 0
+    assert '"role":"reference"' in (tmp_path / "demo.html").read_text()
     assert float(run.out.split("\nF1 ")[-1].split()[0]) >= 0.9

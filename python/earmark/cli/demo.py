@@ -13,12 +13,21 @@ BLOCK = 128
     "--latency", metavar="SECONDS", default=0.2, show_default=True, help="How soon to decide."
 )
 @click.option("--seed", type=click.IntRange(0), default=0, help="Another seed gives other sounds.")
-def command(latency: float, seed: int) -> None:
+@click.option(
+    "-o",
+    "--output",
+    metavar="PAGE",
+    default="earmark-demo.html",
+    show_default=True,
+    help="Its page.",
+)
+def command(latency: float, seed: int, output: str) -> None:
     """Learn four synthetic sounds, then name them in a new performance as it streams by."""
     import numpy as np
 
     from earmark.evaluation import match_events, score_events
     from earmark.events import Takes, learn, synthetic
+    from earmark.report.page import write_page
     from earmark.timeline import Segment, Timeline
 
     click.echo(f"Learning from five takes each of {', '.join(synthetic.SOUNDS)}...\n")
@@ -61,4 +70,14 @@ def command(latency: float, seed: int) -> None:
         click.echo(line)
     f1 = score_events(played, heard).onset.f1
     click.echo(f"\nF1 {f1:.2f} on {len(played)} sounds. Listening took {load:.1%} of one core.")
+    write_page(
+        events.detect(samples, source_rate=RATE, latency=latency),
+        output,
+        audio=samples,
+        source_rate=RATE,
+        references=played,
+        model=events,
+        title="earmark demo",
+    )
+    click.echo(f"To see and hear it, open {output} in a browser.")
     click.echo("Next, with your own takes: earmark learn takes/ -o my.earmark")

@@ -36,13 +36,13 @@ class Cells:
         whole = np.array([[0, max(reference.end, found.end)]])
         scored = whole if within is None else _spans(within)
         unscored = np.r_[ignored, truth.reshape(-1, 1) + np.array([-collar, collar])]
-        self._edges = np.unique(np.r_[truth, guess, scored, unscored])
-        self.seconds: NDArray[np.float64] = np.diff(self._edges)
+        self.edges: NDArray[np.float64] = np.unique(np.r_[truth, guess, scored, unscored])
+        self.seconds: NDArray[np.float64] = np.diff(self.edges)
         self.seconds *= self._cover(scored) & ~self._cover(unscored)
 
     def _cover(self, spans: NDArray[np.float64]) -> NDArray[np.bool_]:
-        starts, ends = np.searchsorted(self._edges, spans).T
-        size = len(self._edges)
+        starts, ends = np.searchsorted(self.edges, spans).T
+        size = len(self.edges)
         change = np.bincount(starts, minlength=size) - np.bincount(ends, minlength=size)
         covered: NDArray[np.bool_] = change.cumsum()[:-1] > 0
         return covered
@@ -52,8 +52,8 @@ class Cells:
         from scipy.sparse import csr_array
 
         # Lay the rows end to end, and trim what earlier segments of a row already cover.
-        size = len(self._edges)
-        spans = np.searchsorted(self._edges, _spans(timeline))
+        size = len(self.edges)
+        spans = np.searchsorted(self.edges, _spans(timeline))
         spans += np.fromiter(rows, np.intp, len(timeline))[:, None] * size
         starts, ends = spans[np.argsort(spans[:, 0])].T
         ends = np.maximum.accumulate(ends)

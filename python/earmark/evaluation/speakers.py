@@ -73,16 +73,17 @@ def score_diarization(
     return DiarizationScore(
         missed=float(cells.seconds @ np.maximum(talking - claimed, 0)),
         false_alarm=float(cells.seconds @ np.maximum(claimed - talking, 0)),
-        confused=max(0.0, matched - _best_assignment(cells.shared(truth, guess))),
+        confused=max(0.0, matched - sum(best_assignment(cells.shared(truth, guess)).values())),
         reference=float(cells.seconds @ talking),
     )
 
 
-def _best_assignment(shared: Any) -> float:
+def best_assignment(shared: Any) -> dict[tuple[int, int], float]:
+    """The one-to-one pairs of a row and a column that share the most, and what each shares."""
     from scipy import sparse
 
     if not shared.nnz:
-        return 0.0
+        return {}
     # Every row must be assigned, so each gets a column of its own that is worth nothing. The
     # solver takes zeros for missing edges, hence the 1 added throughout.
     worth = shared.copy()
@@ -90,7 +91,8 @@ def _best_assignment(shared: Any) -> float:
     worth = sparse.hstack([worth, sparse.eye_array(shared.shape[0])], format="csr")
     worth.indices, worth.indptr = worth.indices.astype(np.int32), worth.indptr.astype(np.int32)
     rows, columns = sparse.csgraph.min_weight_full_bipartite_matching(worth, maximize=True)
-    return float((worth[rows, columns] - 1).sum())
+    found = zip(rows.tolist(), columns.tolist(), (worth[rows, columns] - 1).tolist(), strict=True)
+    return {(row, column): time for row, column, time in found if column < shared.shape[1]}
 
 
 def score_segmentation(

@@ -10,7 +10,7 @@ from itertools import accumulate, chain
 from rapidfuzz.distance import Levenshtein
 
 from earmark.evaluation.counts import Additive, error_rate
-from earmark.timeline import Timeline
+from earmark.timeline import Segment, Timeline
 
 _NOISE = re.compile(r"<[^<>\s]*>|\[[^\[\]]*\]")
 _CHOICE = re.compile(r"(\{[^{}]*\}|(?<!\S)\([^()\s]+\)(?!\S))")
@@ -63,15 +63,22 @@ def score_words(
     >>> score_words("the cat sat down", "The cat, (that) sat.")
     WordScore(substituted=0, deleted=1, inserted=1, reference=4)
     """
+    said, heard, _ = compared_words(reference, found, within)
+    edits = Counter(edit.tag for edit in Levenshtein.editops(said, heard))
+    return WordScore(edits["replace"], edits["delete"], edits["insert"], len(said))
+
+
+def compared_words(
+    reference: str | Timeline, found: str | Timeline, within: Timeline | None
+) -> tuple[list[int], list[int], list[str]]:
+    """The words said and the words heard, as numbers, and the word that each number stands for."""
     spans = reference if isinstance(reference, Timeline) else Timeline()
     ignored = Timeline(s for s in spans if s.details.get("ignored"))
 
     def text(side: str | Timeline, unscored: Timeline) -> str:
         if isinstance(side, str):
             return side
-        kept = side if within is None else side.inside(within)
-        dropped = set(kept.inside(unscored))
-        return " ".join(s.label for s in kept if s not in dropped)
+        return " ".join(s.label for s in scored_segments(side, within, unscored))
 
     # Numbers, because words would be compared by their hashes.
     numbers: dict[str, int] = {}
@@ -85,9 +92,13 @@ def score_words(
         [encode(option) for option in (_options(piece) if at % 2 else [piece])]
         for at, piece in enumerate(pieces)
     ]
-    said = _choose(choices, heard)
-    edits = Counter(edit.tag for edit in Levenshtein.editops(said, heard))
-    return WordScore(edits["replace"], edits["delete"], edits["insert"], len(said))
+    return _choose(choices, heard), heard, list(numbers)
+
+
+def scored_segments(side: Timeline, within: Timeline | None, ignored: Timeline) -> list[Segment]:
+    kept = side if within is None else side.inside(within)
+    dropped = set(kept.inside(ignored))
+    return [segment for segment in kept if segment not in dropped]
 
 
 def _options(choice: str) -> list[str]:
