@@ -13,16 +13,16 @@ from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from earmark.archive.passages import Filter, Passage, Scene, Word, passages, tags
-from earmark.archive.terms import terms
+from earmark.archive.passages import Filter, Passage, Scene, passages, tags
+from earmark.archive.terms import Phrase, terms
 from earmark.timeline import Index
 
 NAME = "search-1.sqlite"  # Another layout takes another name.
 PLACE_BITS = 28
+LONGEST_S = 20 * 86_400  # Milliseconds must fit in 32 bits.
 _RUN_ON = 3  # terms
 
 _SCHEMA = """
@@ -38,6 +38,9 @@ CREATE VIRTUAL TABLE IF NOT EXISTS said USING fts5(
 """
 
 
+Timed = tuple[int, int, str]  # a word's start and end in milliseconds, and its text
+
+
 class File(NamedTuple):
     """An index file as it was when read. Its name and its audio's start at the archive's folder."""
 
@@ -51,7 +54,7 @@ class File(NamedTuple):
 
 
 class Row(NamedTuple):
-    """A passage as it is stored. `times` holds each word's start and end, from `start`."""
+    """A passage as it is stored: a line of `text` a word, and `times` in milliseconds."""
 
     id: int
     start: float
@@ -63,20 +66,17 @@ class Row(NamedTuple):
     @classmethod
     def of(cls, number: int, passage: Passage) -> "Row":
         start, end, scene, words = passage
-        text = " ".join(word.text for word in words).encode(errors="replace").decode()
-        times = array("f", [time - start for word in words for time in word[:2]])
+        text = "\n".join([word.text for word in words]).encode(errors="replace").decode()
+        times = array("i", [round(1000 * time) for word in words for time in word[:2]])
         return cls(number, start, end, json.dumps(scene), text, times.tobytes())
 
     @property
     def scene(self) -> Scene:
         return _unpacked(self.packed_scene)
 
-    def words(self, first: int = 0, last: int | None = None) -> list[Word]:
-        times, texts = array("f", self.times), self.text.split()
-        return [
-            Word(self.start + times[2 * at], self.start + times[2 * at + 1], texts[at])
-            for at in range(len(texts))[first:last]
-        ]
+    def words(self, part: slice) -> list[Timed]:
+        times = array("i", self.times)
+        return list(zip(times[::2][part], times[1::2][part], self.text.split()[part], strict=True))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -130,13 +130,14 @@ class Catalogue:
             self._all("DELETE FROM scenes WHERE file = ?", file)
             self._all("DELETE FROM files WHERE id = ?", file)
 
-    def candidates(self, phrase: Sequence[str], prefix: bool, where: Filter) -> list[int]:
+    def candidates(self, phrase: Phrase, where: Filter) -> list[int]:
         """In order, the passages that `where` keeps and in which `phrase` may begin."""
         # Terms and tags hold no quotes or operators, so no text is ever taken for syntax.
         needs = ["tags: (" + " OR ".join(group) + ")" for group in where.wanted]
-        if phrase:
-            head = phrase[: _RUN_ON + 1]
-            needs.append(f'terms: "{" ".join(head)}"' + "*" * (prefix and len(head) == len(phrase)))
+        if head := phrase.terms[: _RUN_ON + 1]:
+            needs.append(
+                f'terms: "{" ".join(head)}"' + "*" * (phrase.prefix and head == phrase.terms)
+            )
         query = f"({' AND '.join(needs)})" + "".join(f" NOT tags: {x}" for x in where.unwanted)
         [(found,)] = self._all("SELECT json_group_array(rowid) FROM said(?)", query)
         return sorted(json.loads(found))
@@ -167,8 +168,8 @@ class Catalogue:
 def _documents(rows: Sequence[Row]) -> list[tuple[int, str, str]]:
     documents, following = [], list[str]()
     for row in reversed(rows):
-        if own := list(chain.from_iterable(map(terms, row.text.split()))):
+        if own := list(terms(row.text)):
             own += following
-            following = list(islice(own, _RUN_ON))
+            following = own[:_RUN_ON]
         documents.append((row.id, " ".join(own), " ".join(sorted(tags(row.scene)))))
     return documents[::-1]

@@ -4,15 +4,15 @@ import os
 import sqlite3
 import warnings
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from earmark.archive.catalogue import PLACE_BITS, File, Row
-from earmark.archive.passages import Filter, Scene, Word, tags
-from earmark.archive.terms import terms
+from earmark.archive.catalogue import PLACE_BITS, File, Row, Timed
+from earmark.archive.passages import Filter, Scene, tags
+from earmark.archive.terms import Phrase
 from earmark.archive.totals import Total, add_up
 from earmark.archive.updating import STATE, Track, open_catalogue
 from earmark.atomic import StrPath
@@ -54,6 +54,7 @@ class Archive:
     def __init__(self, path: StrPath, *, track: Track = iter) -> None:
         self.path = Path(path)
         self._folder = self.path if self.path.is_dir() else self.path.parent
+        self._root = self._folder.resolve()
         self._catalogue, files = open_catalogue(self.path, track)
         self._files = [files[name] for name in sorted(files) if not files[name].problem]
         problems = [f"{self._paths(x)[0]}{x.problem}" for x in files.values() if x.problem]
@@ -94,12 +95,12 @@ class Archive:
         `text` is a phrase of whole words, whatever their case, accents and punctuation. With
         `prefix`, its last word may go on. Hits come in order of file and time, as they are found.
         """
-        phrase = terms(text or "")
-        if text and not phrase:
+        phrase = Phrase(text or "", prefix=prefix)
+        if text and not phrase.terms:
             raise InputError(f"there are no letters or digits to look for in {text!r}")
-        if not phrase and not where.wanted:
+        if not phrase.terms and not where.wanted:
             raise InputError("say what to find: some text, a speaker, a class, a sex or a band")
-        return self._hits(phrase, prefix, where)
+        return self._hits(phrase, where)
 
     def totals(self, where: Filter = EVERYTHING) -> list[Total]:
         """The time of each class, sex, band and speaker, within what `where` keeps."""
@@ -111,50 +112,45 @@ class Archive:
             for file in self._files:
                 yield self._paths(file)[0], add_up(self._catalogue.seconds(file.id), where)
 
-    def _hits(self, phrase: tuple[str, ...], prefix: bool, where: Filter) -> Iterator[Hit]:
+    def _hits(self, phrase: Phrase, where: Filter) -> Iterator[Hit]:
         with self._reading():
-            numbers = self._catalogue.candidates(phrase, prefix, where)
-            holding = {number >> PLACE_BITS for number in numbers}
-            for file in (file for file in self._files if file.id in holding):
-                low, high = (bisect_left(numbers, file.id + n << PLACE_BITS) for n in (0, 1))
+            numbers = self._catalogue.candidates(phrase, where)
+            for file in self._files:
+                low = bisect_left(numbers, file.id << PLACE_BITS)
+                if low == (high := bisect_left(numbers, file.id + 1 << PLACE_BITS, low)):
+                    continue
                 rows, paths = self._catalogue.rows(numbers[low:high]), self._paths(file)
-                if not phrase:
+                if not phrase.terms:
                     yield from (_span(paths, run) for run in _runs(rows, where))
-                for row in rows if phrase else ():
-                    yield from self._matches(paths, row, phrase, prefix)
+                for row in rows if phrase.terms else ():
+                    yield from self._matches(paths, row, phrase)
 
-    def _matches(
-        self, paths: tuple[Path, Path | None], row: Row, phrase: tuple[str, ...], prefix: bool
-    ) -> Iterator[Hit]:
-        def fits(wanted: tuple[str, ...], found: tuple[str, ...]) -> bool:
-            return found == wanted or (prefix and " ".join(found).startswith(" ".join(wanted)))
+    def _matches(self, paths: tuple[Path, Path | None], row: Row, phrase: Phrase) -> Iterator[Hit]:
+        for at in phrase.beginnings(row.text):
+            ahead = self._walk(row, at, 1, len(phrase.terms) + CONTEXT)
+            texts = [text for _, _, text in ahead]
+            if n := phrase.length("\n".join(texts)):
+                before = [text for _, _, text in self._walk(row, at, -1, 1 + CONTEXT)[:0:-1]]
+                parts = map(" ".join, (before, texts[:n], texts[n : n + CONTEXT]))
+                yield Hit(*paths, ahead[0][0] / 1000, ahead[n - 1][1] / 1000, row.scene, *parts)
 
-        head, reach, first = phrase[0], len(phrase) + CONTEXT, prefix and len(phrase) == 1
-        for at, own in enumerate(map(terms, row.text.split())):
-            if head not in own and not (first and any(x.startswith(head) for x in own)):
-                continue
-            ahead = _unbroken(row.words(at, at + reach), self._beyond(row, 1), reach)
-            said = [(term, n) for n, word in enumerate(ahead) for term in terms(word.text)]
-            for skip in range(len(own)):
-                match = said[skip : skip + len(phrase)]
-                if fits(phrase, tuple(term for term, _ in match)):
-                    n = match[-1][1] + 1
-                    near = row.words(max(0, at - CONTEXT), at + 1)[::-1]
-                    behind = _unbroken(near, self._beyond(row, -1), CONTEXT + 1)
-                    texts = map(_text, (behind[:0:-1], ahead[:n], ahead[n : n + CONTEXT]))
-                    end = max(word.end for word in ahead[:n])
-                    yield Hit(*paths, round(ahead[0].start, 3), round(end, 3), row.scene, *texts)
-                    break
-
-    def _beyond(self, row: Row, step: int) -> Iterator[Word]:
-        for other in self._catalogue.neighbours(row.id, step):
-            yield from other.words()[::step]
+    def _walk(self, row: Row, at: int, step: int, n: int) -> list[Timed]:
+        """Up to `n` words from word `at` on, in either direction, as far as a long pause."""
+        stop = at + step * n
+        words = row.words(slice(at, stop if stop >= 0 else None, step))
+        others = self._catalogue.neighbours(row.id, step)
+        while len(words) < n and (other := next(others, None)):
+            words += other.words(slice(None, None, step))[: n - len(words)]
+        for count, (a, b) in enumerate(pairwise(words), 1):
+            if (b[0] - a[1] if step > 0 else a[0] - b[1]) > 1000 * LONGEST_PAUSE_S:
+                return words[:count]
+        return words
 
     def _paths(self, file: File) -> tuple[Path, Path | None]:
         index = self._folder / os.fsdecode(file.name)
         if not file.audio:
             return index, None
-        return index, Path(os.path.normpath(self._folder.resolve() / os.fsdecode(file.audio)))
+        return index, Path(os.path.normpath(self._root / os.fsdecode(file.audio)))
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -163,20 +159,6 @@ class Archive:
         except sqlite3.DatabaseError as error:
             [(_, _, database)] = self._catalogue.connection.execute("PRAGMA database_list")
             raise InputError(f"{database or STATE}: {error}; delete it and search again") from None
-
-
-def _unbroken(words: list[Word], more: Iterable[Word], n: int) -> list[Word]:
-    """Up to `n` words in either direction, as far as a long pause."""
-    kept = words[:1]
-    for word in islice(chain(words, more), 1, n):
-        if max(word.start - kept[-1].end, kept[-1].start - word.end) > LONGEST_PAUSE_S:
-            break
-        kept.append(word)
-    return kept
-
-
-def _text(words: Iterable[Word]) -> str:
-    return " ".join([word.text for word in words])
 
 
 def _runs(rows: list[Row], where: Filter) -> Iterator[list[Row]]:

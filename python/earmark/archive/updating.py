@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from earmark.archive.catalogue import NAME, Catalogue, File
+from earmark.archive.catalogue import LONGEST_S, NAME, Catalogue, File
 from earmark.atomic import replacing
 from earmark.errors import InputError
 from earmark.timeline import Index
@@ -123,4 +123,6 @@ def _read(folder: Path, name: bytes) -> Index | str:
         index = read_index(path)
     except InputError as error:
         return str(error).removeprefix(str(path))
+    if any(max(-s.start, s.end) > LONGEST_S for s in index.tiers.get("words", ())):
+        return f": its words run past {LONGEST_S // 86_400} days, which is too long to search"
     return replace(index, audio=index.audio and path_from(folder, index.audio))
