@@ -1,4 +1,5 @@
 import json
+import signal
 import socket
 import sys
 import threading
@@ -58,7 +59,7 @@ class Studio:
     def close(self):
         self.closed = True
 
-    def play(self, samples, *, overflow=False, late_s=0.0, speed=None):
+    def play(self, samples, *, overflow=False, late_s=0.0):
         """Deliver samples in one buffer that is used again, as PortAudio does."""
         buffer = np.empty((240, self.opened.channels), np.float32)
         for first in range(0, len(samples), 240):
@@ -68,8 +69,13 @@ class Studio:
             self.late_s = max(late_s - first / self.opened.rate, 0)
             status = SimpleNamespace(input_overflow=overflow and not first)
             self._callback(buffer[: len(part)], len(part), None, status)
-            if speed:
-                time.sleep(len(part) / self.opened.rate / speed)
+
+    def interrupt(self, number):
+        """Raise a signal, once the command is ready for it."""
+        for _ in range(1000):
+            if callable(signal.getsignal(signal.SIGTERM)):
+                return signal.raise_signal(number)
+            time.sleep(0.01)
 
 
 @pytest.fixture

@@ -67,12 +67,14 @@ def test_a_pipe_that_is_not_as_stated_is_refused(cli, show, monkeypatch, tmp_pat
         assert fault in result.err
 
 
-def test_an_overrun_is_reported_and_later_cues_keep_their_times(cli, show, studio, patch):
+def test_an_overrun_is_reported_and_cues_keep_time(cli, show, studio, patch, monkeypatch):
+    monkeypatch.setattr("earmark.cli.listen._BACKLOG_S", 100)
+
     def script():
-        studio.play(show.samples[:12000], speed=10)
+        studio.play(show.samples[:12000])
         studio.now += 0.128
-        studio.play(show.samples[12000 + 6144 :], overflow=True, speed=10)
-        signal.raise_signal(signal.SIGINT)
+        studio.play(show.samples[12000 + 6144 :], overflow=True)
+        studio.interrupt(signal.SIGINT)
 
     studio.script = script
     result = cli("listen", show.model, "--osc", patch.port)

@@ -14,11 +14,10 @@ ROOM = np.random.default_rng(0).normal(0, 0.01, 96000).astype(np.float32)
 @pytest.mark.parametrize(("ending", "status"), [(signal.SIGINT, 0), (signal.SIGTERM, 0), (None, 1)])
 def test_nothing_is_lost_to_a_signal_or_a_failing_device(cli, studio, tmp_path, ending, status):
     def script():
-        studio.play(PLUCKS[:4800], speed=0.5)
-        studio.play(PLUCKS[4800:])
+        studio.play(PLUCKS)
         studio.play(np.zeros(24000))
         if ending:
-            signal.raise_signal(ending)
+            studio.interrupt(ending)
 
     studio.script = script
     result = cli("record", "pluck", "--takes", tmp_path)

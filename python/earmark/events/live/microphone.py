@@ -23,9 +23,9 @@ from earmark.events.live.inputs import POLL_S, Block, Input
 from earmark.extras import require
 
 _BLOCK_S = 0.004  # left to itself, a host may call so often that waking costs more than listening
-_STALL_S = 1.2
+_STALL_S = 1.0
 _WAKING_S = 3.0  # wireless devices are slow to give their first block
-_CLOSING_S = 0.4
+_CLOSING_S = 0.3
 _SETTLING_S = 0.03  # after an overrun, for the device to hand over what it still holds
 _DRIFT = 3e-4  # the most by which a device's clock is slower than the system's
 _CARD_NUMBER = re.compile(r"(?<=hw:)\d+|(?<=\()\d+- ")  # in ALSA's names, and in Windows'
