@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -65,6 +66,17 @@ def test_a_pipe_that_is_not_as_stated_is_refused(cli, show, monkeypatch, tmp_pat
             result = cli("listen", show.model, "--no-osc", *options)
         assert result.status == 1
         assert fault in result.err
+
+
+def test_a_raw_input_that_is_left_early_stops_reading(tmp_path):
+    (tmp_path / "raw").write_bytes(bytes(1 << 21))
+    others = set(threading.enumerate())
+    with (tmp_path / "raw").open() as raw, live.RawInput(raw.fileno(), 48000) as source:
+        for _ in source:
+            (reader,) = set(threading.enumerate()) - others
+            break
+    reader.join(10)
+    assert not reader.is_alive()
 
 
 def test_an_overrun_is_reported_and_cues_keep_time(cli, show, studio, patch, monkeypatch):

@@ -128,24 +128,33 @@ class RawInput(Input):
     def _chunks(self) -> Iterator[bytes]:
         """Read on another thread, because nothing portable interrupts a read from an idle pipe."""
         chunks: queue.Queue[bytes | OSError] = queue.Queue(4)
+        # The thread may outlast the caller's descriptor, whose number would then be another file's.
+        descriptor = os.dup(self._descriptor)
 
         def read() -> None:
             try:
-                while chunk := os.read(self._descriptor, 1 << 16):
+                while not self.stopped and (chunk := os.read(descriptor, 1 << 16)):
                     chunks.put(chunk)
                 chunks.put(b"")
             except OSError as error:
                 chunks.put(error)
+            finally:
+                os.close(descriptor)
 
         threading.Thread(target=read, daemon=True).start()
-        while not self.stopped:
-            try:
-                chunk = chunks.get(timeout=POLL_S)
-            except queue.Empty:
-                continue
-            if isinstance(chunk, OSError):
-                raise InputError(f"{self.name}: {chunk.strerror}")
-            if not chunk:
-                return
-            yield chunk
-        yield from (chunk for chunk in list(chunks.queue) if isinstance(chunk, bytes))
+        try:
+            while not (self.stopped and chunks.empty()):
+                try:
+                    chunk = chunks.get(timeout=POLL_S)
+                except queue.Empty:
+                    continue
+                if isinstance(chunk, OSError):
+                    raise InputError(f"{self.name}: {chunk.strerror}")
+                if not chunk:
+                    return
+                yield chunk
+        except BaseException:
+            self.stop()
+            while not chunks.empty():  # so that the thread can end
+                chunks.get()
+            raise
