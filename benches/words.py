@@ -68,7 +68,7 @@ def main():
     if options.peer:
         loaded["pocketsphinx"] = timed(pocketsphinx_decoder)
     results, duration = {name: [] for name in loaded}, 0.0
-    for path, text, _ in read_transcribed(options.folder):
+    for path, text, *_ in read_transcribed(options.folder):
         samples = read_audio(path, rate=RATE)
         duration += len(samples) / RATE
         for name, (decode, _) in loaded.items():

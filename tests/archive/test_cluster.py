@@ -15,9 +15,13 @@ import pytest
 from earmark import InputError, Mixtures
 from earmark.archive import workers
 from earmark.archive.batch import run_batch
+from earmark.audio import write_audio
 from earmark.training import baum_welch
+from earmark.words import folders
+from earmark.words.dictionary import write_dictionary
 
 from tests.archive import jobs
+from tests.words import toy
 
 pytest.importorskip("distributed")
 
@@ -95,6 +99,20 @@ def test_training_is_as_if_local(dask, tmp_path):
     train = partial(baum_welch, start, lambda: parts, n_steps=3)
     far = losing_a_worker(dask, [gate], lambda executor: train(executor=executor))
     assert far.history == train().history
+
+
+def test_train_acoustic_is_as_if_local(dask, cli, tmp_path):
+    rng = np.random.default_rng(0)
+    for n in range(8):
+        words = toy.sentence(rng, 3)
+        write_audio(toy.say(words, rng)[0], tmp_path / f"data/{n}.wav", rate=toy.RATE)
+        (tmp_path / f"data/{n}.txt").write_text(" ".join(words))
+    write_dictionary(toy.DICTIONARY, tmp_path / "toy.dict")
+    command = ["train", "acoustic", tmp_path / "data", "--dictionary", tmp_path / "toy.dict", "-o"]
+    assert cli(*command, tmp_path / "far", "--scheduler", dask.address).status == 0
+    assert cli(*command, tmp_path / "near").status == 0
+    far, near = ((tmp_path / x / folders.ACOUSTIC).read_bytes() for x in ("far", "near"))
+    assert far == near
 
 
 def test_an_absent_scheduler_is_named(monkeypatch):

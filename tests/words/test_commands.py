@@ -49,7 +49,7 @@ def test_train_acoustic_gives_a_folder_that_recognises(cli, tmp_path):
 def test_manifests_are_read_as_people_save_them(tmp_path, table):
     (tmp_path / "a.wav").touch()
     (tmp_path / "manifest.tsv").write_bytes(table.encode())
-    assert read_transcribed(tmp_path) == [(tmp_path / "a.wav", '"Kami," su', "female")]
+    assert read_transcribed(tmp_path) == [(tmp_path / "a.wav", '"Kami," su', "female", None)]
 
 
 @pytest.mark.parametrize(

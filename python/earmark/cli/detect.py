@@ -57,7 +57,7 @@ def command(
 
     sources: dict[Path, Path] = {}
     for recording in recordings:
-        target = output / (recording.stem + suffix)
+        target = output / (("stdin" if str(recording) == "-" else recording.stem) + suffix)
         if (other := sources.setdefault(target, recording)) != recording:
             raise InputError(f"{other} and {recording} would both be written to {target}")
         if target.exists() and output.samefile(recording.parent) and not overwrite:
@@ -74,7 +74,9 @@ def command(
             click.echo(f"earmark: {error}", err=True)
             n_failed += 1
         else:
-            formats.write_timeline(found, target, format=format_name, recording=recording.stem)
+            source = recording if recording.is_file() else None
+            index = Index(found.end, {formats.PLAIN_TIER: found}, source)
+            formats.write_index(index, target, format=format_name)
             click.echo(f"{target}: {len(found)} events", err=True)
     if n_failed:
         raise SystemExit(1)

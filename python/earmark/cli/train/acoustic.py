@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from earmark.cli._running import executor_at, scheduler_option
+
 
 @click.command()
 @click.argument("sources", metavar="DATA...", nargs=-1, required=True, type=click.Path())
@@ -23,6 +25,7 @@ import click
 @click.option("--senones", type=click.IntRange(1), help="Tied states.  [default: to suit the data]")
 @click.option("--gaussians", type=click.IntRange(1), help="In all.  [default: to suit the data]")
 @click.option("--by-sex", is_flag=True, help="Add a model for each sex that the manifest states.")
+@scheduler_option
 def command(
     sources: tuple[str, ...],
     output: Path,
@@ -32,11 +35,13 @@ def command(
     senones: int | None,
     gaussians: int | None,
     by_sex: bool,
+    scheduler: str | None,
 ) -> None:
     """Train a recogniser from nothing, for `earmark index --words FOLDER`.
 
     DATA is a manifest with the columns path and text, or a folder of recordings that each have a
-    .txt file beside them. Each recording should be a sentence or a few.
+    .txt file beside them. Each recording should be a sentence or a few, unless its words are in a
+    label file, such as STM, TextGrid or subtitles, that says when each sentence is said.
     """
     from earmark import words
     from earmark.atomic import protect_inputs
@@ -50,17 +55,20 @@ def command(
     normaliser = words.Normaliser(language, spellings)
     recordings = [recording for source in sources for recording in read_transcribed(source)]
     output.mkdir(parents=True, exist_ok=True)
-    examples = [
-        words.Example.of(path, normaliser.words(text), sex=sex) for path, text, sex in recordings
-    ]
-    models = words.train_acoustic_models(
-        examples,
-        spellings,
-        n_senones=senones,
-        n_gaussians=gaussians,
-        by_sex=by_sex,
-        language=normaliser.language,
-        report=lambda line: click.echo(line, err=True),
-    )
+    with executor_at(scheduler) as executor:
+        examples = [
+            words.Example.of(path, normaliser.words(text), sex=sex, span=span)
+            for path, text, sex, span in recordings
+        ]
+        models = words.train_acoustic_models(
+            examples,
+            spellings,
+            n_senones=senones,
+            n_gaussians=gaussians,
+            by_sex=by_sex,
+            language=normaliser.language,
+            report=lambda line: click.echo(line, err=True),
+            executor=executor,
+        )
     ngrams = ngrams or words.kneser_ney([example.words for example in examples])
     words.write_folder(output, models, spellings, ngrams)

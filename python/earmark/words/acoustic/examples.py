@@ -1,13 +1,17 @@
-"""Transcribed recordings on disk: a manifest, or audio with a text file beside each."""
+"""Transcribed recordings on disk: a manifest, or audio with its words in a file beside it."""
 
 import csv
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from earmark.atomic import StrPath
-from earmark.audio import audio_files
+from earmark.audio import AUDIO_SUFFIXES, audio_files
 from earmark.errors import InputError
+from earmark.formats import LabelFile, labels_beside
+from earmark.formats.tiers import phrases
+from earmark.timeline import Timeline
 from earmark.words.files import reading
 
 MANIFEST = "manifest.tsv"
@@ -16,6 +20,7 @@ _COLUMNS = {
     "text": ("text", "sentence", "transcript", "transcription"),
     "sex": ("sex", "gender"),
 }
+_TIMED = re.compile(r"^\s*\d[\d.,:]*[ \t;]+\d+[.,:]\d[\d.,:]*\s|^\d[\d.,]*\t\d[\d.,]*\t", re.M)
 _SEXES = {"f": "female", "female": "female", "m": "male", "male": "male"}
 
 
@@ -23,10 +28,13 @@ class Transcribed(NamedTuple):
     path: Path
     text: str
     sex: str | None = None
+    span: tuple[float, float] | None = None  # in seconds, if the text is of only a part
 
 
 def read_transcribed(source: StrPath) -> list[Transcribed]:
     """List a manifest's rows, or a folder's recordings with the `.txt` of the same name.
+
+    A recording may have a label file instead, whose segments are then listed one by one.
 
     A manifest is a table with the columns `path`, relative to itself, `text` and perhaps `sex`.
     A folder that holds a `manifest.tsv` stands for it.
@@ -34,7 +42,8 @@ def read_transcribed(source: StrPath) -> list[Transcribed]:
     source = Path(source)
     if (source / MANIFEST).is_file():
         source /= MANIFEST
-    found = list(_beside(source) if source.is_dir() else _rows(source))
+    is_audio = source.is_dir() or source.suffix.lower() in AUDIO_SUFFIXES
+    found = list(_beside(source) if is_audio else _rows(source))
     if not found:
         raise InputError(f"{source}: has no recordings")
     return found
@@ -42,8 +51,18 @@ def read_transcribed(source: StrPath) -> list[Transcribed]:
 
 def _beside(folder: Path) -> Iterator[Transcribed]:
     for path in audio_files(folder):
-        with reading(path.with_suffix(".txt")) as file:
-            yield Transcribed(path, file.read())
+        labels = labels_beside(path) or path.with_suffix(".txt")
+        if labels.suffix.lower() == ".txt":
+            with reading(labels) as file:
+                if not _TIMED.search(text := file.read()):
+                    yield Transcribed(path, text)
+                    continue
+        file_of_labels = LabelFile(labels)
+        _, index = file_of_labels.choose_recording()
+        _, words = file_of_labels.choose_tier(index, likely=("words",))
+        for said in phrases(words, index.tiers.get("speakers", Timeline())):
+            if said.duration and not said.details.get("ignored"):
+                yield Transcribed(path, said.label, span=(max(said.start, 0), max(said.end, 0)))
 
 
 def _rows(manifest: Path) -> Iterator[Transcribed]:

@@ -8,17 +8,19 @@ fixed, and realigning, which also picks the pronunciations and places the pauses
 import os
 import warnings
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark.audio import Source
+from earmark.audio import Source, read_audio
 from earmark.errors import EarmarkWarning, InputError
 from earmark.frontend import Frontend
 from earmark.models import Mixtures, Sequences
 from earmark.training import Prior, Update, adapt, gaussians, split
+from earmark.training.gathering import gather, in_parts
 from earmark.words.acoustic.model import MOST_PHONES, N_STATES, SILENCE, AcousticModel, features
 from earmark.words.acoustic.tied import Floats
 from earmark.words.acoustic.tying import LEFT, RIGHT, STATE, tie
@@ -56,8 +58,13 @@ class Example(NamedTuple):
         *,
         sex: str | None = None,
         source_rate: int | None = None,
+        span: tuple[float, float] | None = None,
     ) -> "Example":
         name = str(source) if isinstance(source, str | os.PathLike) else " ".join(words)
+        if span:
+            name, rate, (start, end) = f"{name} at {span[0]:g} s", FRONTEND.rate, span
+            source = read_audio(source, rate=rate, source_rate=source_rate, start=start, end=end)
+            source_rate = rate
         cepstra = FRONTEND.frames(source, source_rate=source_rate)
         if cepstra.end_s > LONGEST_S:
             raise InputError(f"{name}: lasts over {LONGEST_S} s; cut it into sentences")
@@ -73,13 +80,15 @@ def train_acoustic_models(
     by_sex: bool = False,
     language: str = "en",
     report: Callable[[str], object] = lambda _: None,
+    executor: Executor | None = None,
 ) -> dict[str, AcousticModel]:
     """Train the model for `"any"` voice and, with `by_sex`, adapt it to each sex.
 
     The numbers of senones and of Gaussians in all suit the amount of speech, unless given. Words
-    that the dictionary lacks are modelled as a noise, and named in a warning.
+    that the dictionary lacks are modelled as a noise, and named in a warning. `executor` is where
+    the statistics for re-estimation are gathered.
     """
-    trainer = _Trainer(examples, dictionary, language, report)
+    trainer = _Trainer(examples, dictionary, language, report, executor)
     if by_sex and not any(example.sex for example in examples):
         raise InputError("a model for each sex needs examples that state their speaker's sex")
     n_frames = sum(len(example.cepstra) for example in examples)
@@ -140,8 +149,9 @@ class _Trainer:
         dictionary: Dictionary,
         language: str,
         report: Callable[[str], object],
+        executor: Executor | None,
     ) -> None:
-        self.report = report
+        self.report, self.executor = report, executor
         words = sorted({word for example in examples for word in example.words})
         unknown = [word for word in words if word not in dictionary]
         if len(unknown) == len(words):
@@ -226,11 +236,12 @@ class _Trainer:
         shares = n_frames**0.3 / (n_frames**0.3).sum()
         most = np.clip(n_frames // _FEWEST_FRAMES_A_GAUSSIAN, 1, _MOST_GAUSSIANS_A_STATE)
         sizes = np.clip((n_gaussians * shares).round().astype(int), 1, most)
-        bank = self.update(bank, bank.accumulate(aligned.frames, states))
+        parts = in_parts(bank, Sequences(aligned.frames, states=states))
+        bank = self.update(bank, gather(bank, parts, self.executor))
         while (bank.sizes < sizes).any():
             bank = split(bank, np.minimum(sizes, 2 * bank.sizes), aligned.frames, states)
             for _ in range(_STEPS_BETWEEN_SPLITS):
-                bank = self.update(bank, bank.accumulate(aligned.frames, states))
+                bank = self.update(bank, gather(bank, parts, self.executor))
         n_visits = np.bincount(model.senones[tuple(aligned.contexts.T)], minlength=bank.n_states)
         stay = 1 - (n_visits + 1) / (n_frames + 2)
         return replace(model, stay=stay.clip(0.05, 0.99).astype(np.float32), emissions=bank)
