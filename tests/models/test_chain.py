@@ -162,3 +162,52 @@ def test_bad_input_is_explained(start, transitions, scores, message):
     for function in (forward, viterbi, posteriors):
         with pytest.raises(InputError, match=message):
             function(start, transitions, scores)
+
+
+@pytest.mark.parametrize("lengths", [[2048], [2100, 1, 1, 30, 700], [7] * 320, [1] * 2050])
+@pytest.mark.parametrize(
+    ("stay", "sharp"),
+    [(0, 1), (0.9, 100), (1 - 1e-6, 0.01)],
+    ids=["quick", "sharp", "never forgets"],
+)
+def test_long_sequences_of_few_states_match_the_reference(instruction_set, lengths, stay, sharp):
+    rng = np.random.default_rng(0)
+    moves = stay * np.eye(3) + (1 - stay) * random_chain(rng, 3).transitions
+    chain = Chain([0.7, 0.3, 0], moves * [[1], [0.999], [0.998]], exit=[0, 0.001, 0.002])
+    scores = (sharp * rng.normal(size=(sum(lengths), 3))).astype(np.float32)
+    pieces = [
+        (*chain_lists(chain), piece.tolist()) for piece in np.split(scores, np.cumsum(lengths)[:-1])
+    ]
+    smooth, uses = zip(*(reference.smoothed(*piece) for piece in pieces), strict=True)
+    totals = [reference.forward(*piece) for piece in pieces]
+    for given_scores, close in [(scores, 1e-3), (scores.astype(float), 1e-8)]:
+        found = chain.kernel(given_scores.dtype).smooth(
+            given_scores, np.array(lengths, np.uintp), True, True
+        )
+        assert_allclose(
+            [found[0], chain.scores(given_scores, lengths)],
+            [totals, totals],
+            rtol=close / 1000,
+            atol=close,
+        )
+        assert_allclose(found[3], np.concatenate(smooth), atol=close)
+        assert_allclose(chain.arcs.dense(found[1][1]), np.sum(uses, axis=0), rtol=close, atol=close)
+
+
+def test_an_impossible_frame_of_a_long_sequence_is_found():
+    chain, scores = random_chain(np.random.default_rng(0), 3), np.zeros((40000, 3))
+    scores[31234] = -np.inf
+    assert_array_equal(chain.scores(scores, [10000] * 4) == -np.inf, [False, False, False, True])
+    with pytest.raises(ImpossibleError, match="row 31234"):
+        chain.posteriors(scores, [10000] * 4, threads=2)
+
+
+def test_threads_change_nothing():
+    rng = np.random.default_rng(0)
+    chain, scores = random_chain(rng, 3), rng.normal(size=(50000, 3))
+    for method in (
+        chain.scores,
+        chain.posteriors,
+        lambda *data, **options: chain.decode(*data, **options).states,
+    ):
+        assert_array_equal(method(scores, [500] * 100, threads=3), method(scores, [500] * 100))

@@ -33,14 +33,11 @@ def test_scoring_in_the_same_pass_changes_nothing(instruction_set, rng, shape, f
     lengths = rng.choice([1, 7, 256, 300, 1100], 4)
     frames = model.sample(lengths.sum(), rng=rng).frames.astype(dtype)
     pieces = np.split(emissions.log_likelihood(frames)[:, ties], np.cumsum(lengths)[:-1])
-    for threads in (1, 2):
-        assert_array_equal(
-            model.scores(frames, lengths, threads=threads), [model.chain.score(p) for p in pieces]
-        )
-        states = model.decode(frames, lengths, threads=threads).states
-        assert_array_equal(states, np.concatenate([model.chain.decode(p).states for p in pieces]))
-        posteriors = model.posteriors(frames, lengths, threads=threads)
-        assert_array_equal(posteriors, np.concatenate([model.chain.posteriors(p) for p in pieces]))
+    assert_array_equal(model.scores(frames, lengths), [model.chain.score(p) for p in pieces])
+    states = np.concatenate([model.chain.decode(p).states for p in pieces])
+    assert_array_equal(model.decode(frames, lengths).states, states)
+    posteriors = np.concatenate([model.chain.posteriors(p) for p in pieces])
+    assert_allclose(model.posteriors(frames, lengths), posteriors, atol=TOLERANCE[dtype])
     found, apart = (
         model.accumulate(frames, lengths),
         model.accumulate(frames, lengths, np.full(len(frames), -1)),

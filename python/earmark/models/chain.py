@@ -1,6 +1,7 @@
 """The hidden chain, and inference from log-likelihoods that any model may have given."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -27,6 +28,8 @@ from earmark.models.value import Value
 from earmark.storage import Record
 
 MAX_WALK = 10**7
+MAX_PARTS = 32
+PART_FRAMES = 8192
 Result = TypeVar("Result")
 
 
@@ -211,21 +214,21 @@ class Chain(Value):
         kernel = self.kernel(frames.dtype)
         if lengths is None:
             return [job(kernel, frames, None)]
-        if as_count("threads", threads, lowest=1) > 1 and len(frames):
+        sizes, threads = as_lengths(lengths, len(frames)), as_count("threads", threads, lowest=1)
+        # The parts depend only on the data, so that the threads cannot change even the rounding.
+        if (n_parts := min(MAX_PARTS, len(frames) // PART_FRAMES, len(sizes))) > 1:
             from concurrent.futures import ThreadPoolExecutor
 
-            parts = Sequences(frames, lengths).split(4 * threads)
-            try:
-                with ThreadPoolExecutor(threads) as pool:
-                    return list(
-                        pool.map(
-                            lambda part: job(kernel, part.frames, part.lengths.astype(np.uintp)),
-                            parts,
-                        )
+            parts = Sequences(frames, sizes).split(n_parts)
+            with suppress(InputError), ThreadPoolExecutor(threads) as pool:
+                each = pool.map if threads > 1 else map
+                return list(
+                    each(
+                        lambda part: job(kernel, part.frames, part.lengths.astype(np.uintp)), parts
                     )
-            except InputError:
-                pass  # Done in one piece, the error names the row among all the frames.
-        return [job(kernel, frames, as_lengths(lengths, len(frames)))]
+                )
+        # An error in a part also leads here, where it names the row among all the frames.
+        return [job(kernel, frames, sizes)]
 
     def to_record(self) -> Record:
         arcs = [self.arcs.sources, self.arcs.destinations, self.arcs.probabilities]

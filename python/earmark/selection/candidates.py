@@ -10,7 +10,7 @@ import numpy as np
 from earmark.errors import InputError
 from earmark.models import TOPOLOGIES, Hmm, Mixtures, Sequences, Topology
 from earmark.models.arrays import Seed, as_count
-from earmark.selection.growth import with_another_state
+from earmark.selection.growth import from_clusters, with_another_state
 from earmark.training import Prior, Training, Update, baum_welch, gaussians, split, start_hmm
 from earmark.training.gathering import InMemory
 
@@ -146,6 +146,12 @@ class _Trainer:
                     starts = [
                         start_hmm(data, n_states, shape, self.update, full=grid.full, rng=self.rng)
                     ]
+                if not row and shape == "skips":
+                    starts.append(
+                        from_clusters(
+                            data, n_states, shape, self.update, full=grid.full, rng=self.rng
+                        )
+                    )
                 if shorter:
                     starts += with_another_state(shorter[size - 1].model, shape, data, self.update)
                 row.append(self._best_of(starts))

@@ -1,15 +1,31 @@
-"""Starts for a model with one state more, made by dividing the state that gains most by it."""
+"""Further starts for the search, which mend the local optima of the usual one."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from earmark.models import Hmm, Mixtures, Sequences, Topology, topology
-from earmark.models.arrays import Doubles
-from earmark.training import Update, gaussians, split
+from earmark.models.arrays import Doubles, Seed
+from earmark.training import Update, cluster, gaussians, split
+
+
+def from_clusters(
+    data: Sequences, n_states: int, shape: Topology, update: Update, *, full: bool, rng: Seed
+) -> Hmm:
+    """A line of states that are clusters of the frames, in the order in which they tend to come."""
+    clusters = cluster(data.frames, n_states, rng=rng)
+    progress = np.concatenate([(np.arange(length) + 0.5) / length for length in data.lengths])
+    when = np.bincount(clusters, progress, n_states) / np.maximum(
+        np.bincount(clusters, minlength=n_states), 1
+    )
+    states = np.argsort(np.argsort(when))[clusters]
+    return Hmm.on(
+        topology(shape, n_states, stay=0.8),
+        gaussians(data.frames, states, n_states, update, full=full),
+    )
 
 
 def with_another_state(model: Hmm, shape: Topology, data: Sequences, update: Update) -> list[Hmm]:
-    """Two starts: one divides each visit to a state in time, the other its frames by kind."""
+    """Divide the state that gains most by it: each visit in time, or else its frames by kind."""
     states = model.decode(data.frames, data.lengths).states
     begins = np.diff(states, prepend=-1) != 0
     begins[data.edges[:-1]] = True

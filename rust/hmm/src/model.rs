@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use earmark_numeric::{Aligned, Real, dispatch};
 
-use crate::chain::{Smoother, Sweep};
+use crate::chain::{Lockstep, Smoother, Sweep};
 use crate::error::check_values;
 use crate::mixtures::{Accumulator, BLOCK, Scorer};
 use crate::{Chain, Commitment, Decoder, Error, Filter, Mixtures, Moments, Pulse, Result, Visits};
 
 /// Short sequences are smoothed in batches of about this many frames, which fill their tiles.
 const BATCH: usize = 4 * BLOCK;
+/// Stretches in lockstep must be long beside their warm-up.
+const LOCKSTEP_BATCH: usize = 64 * BLOCK;
 /// The most shares to keep between scoring a batch and accumulating it. Others are computed twice.
 const KEPT_SHARES: usize = 1 << 22;
 
@@ -87,6 +89,14 @@ impl<F: Real> Model<F> {
 
     /// The log-likelihood of each sequence, which is minus infinity if no path can emit it.
     pub fn forward(&self, input: &[F], lengths: &[usize], pulse: Pulse) -> Result<Vec<f64>> {
+        if self.emissions.is_none()
+            && let Some(mut lockstep) = Lockstep::new(&self.chain, input, lengths)
+        {
+            self.check(input, 0)?;
+            if let Some(totals) = lockstep.forward(pulse)? {
+                return Ok(totals);
+            }
+        }
         let (mut sweep, mut totals) =
             (Sweep::new(&self.chain.log_start), Vec::with_capacity(lengths.len()));
         self.score(input, lengths, pulse, |scores, _, ends| {
@@ -163,7 +173,9 @@ impl<F: Real> Model<F> {
             .as_ref()
             .map(|(bank, ties)| Emitter::new(bank, ties, input, accumulates));
         let (mut log_likelihoods, mut scratch) = (Vec::with_capacity(lengths.len()), Vec::new());
-        for (rows, lengths) in batches(lengths) {
+        for (rows, lengths) in
+            batches(lengths, if self.chain.suits_lockstep() { LOCKSTEP_BATCH } else { BATCH })
+        {
             let cells = rows.start * n_states..rows.end * n_states;
             let scores = match &mut emitter {
                 Some(emitter) => emitter.score(rows.clone(), pulse)?,
@@ -175,17 +187,7 @@ impl<F: Real> Model<F> {
                 Some(all) => &mut all[cells],
                 None => at_least(&mut scratch, cells.len()),
             };
-            let mut first = 0;
-            for length in lengths {
-                let cells = first * n_states..(first + length) * n_states;
-                log_likelihoods.push(smoother.smooth(
-                    &scores[cells.clone()],
-                    &mut out[cells],
-                    rows.start + first,
-                    pulse,
-                )?);
-                first += length;
-            }
+            log_likelihoods.extend(smoother.smooth(scores, lengths, out, rows.start, pulse)?);
             if let Some(emitter) = &mut emitter {
                 emitter.accumulate(rows, out, pulse)?;
             }
@@ -281,14 +283,14 @@ fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     rows.clone().step_by(BLOCK).map(move |first| first..rows.end.min(first + BLOCK))
 }
 
-/// Groups whole sequences, and gives each group's rows and lengths.
-fn batches(mut lengths: &[usize]) -> impl Iterator<Item = (Range<usize>, &[usize])> {
+/// Groups whole sequences until they have `size` frames, and gives each group's rows and lengths.
+fn batches(mut lengths: &[usize], size: usize) -> impl Iterator<Item = (Range<usize>, &[usize])> {
     let mut end = 0;
     std::iter::from_fn(move || {
         let first = end;
         let last = lengths.iter().position(|length| {
             end += length;
-            end - first >= BATCH
+            end - first >= size
         });
         let batch = lengths.split_off(..last.map_or(lengths.len(), |last| last + 1))?;
         (!batch.is_empty()).then_some((first..end, batch))

@@ -27,7 +27,7 @@ pub struct ArcCounts<'a, F> {
     in_logs: bool,
     /// The factors being added, `[state][frame]`.
     columns: [Aligned<F>; 2],
-    counts: Vec<f64>,
+    pub counts: Vec<f64>,
 }
 
 /// The spare cache line keeps the states of one frame out of each other's cache sets.

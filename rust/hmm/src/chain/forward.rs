@@ -129,10 +129,7 @@ impl<F: Real> Sweep<F> {
             let scores = scores.of(frame);
             let (peak, mut total) = (scores.peak(simd, stride), zero);
             for at in (0..stride).step_by(lanes) {
-                let likelihood = exp::<S, F>(simd, scores.load(simd, at) - peak);
-                // Dropping what cannot matter keeps slow subnormal numbers out of the products.
-                let likelihood =
-                    likelihood.simd_ge(F::of(negligible::<F>())).select(likelihood, zero);
+                let likelihood = scaled_likelihood::<S, F>(simd, scores.load(simd, at) - peak);
                 let weight = load(simd, prior, at) * likelihood;
                 total = if at == 0 { weight } else { total + weight };
                 store::<S, F>(weight, states_mut(row, stride), at);
@@ -228,6 +225,13 @@ impl<F: Real> Sweep<F> {
         self.run(chain, scores, 0..scores.len() / chain.n_states - usize::from(ends), &mut ());
         ends.then(|| self.close(chain, scores))
     }
+}
+
+/// `exp`, but zero where it cannot matter, which keeps slow subnormal numbers out of the products.
+#[inline(always)]
+pub fn scaled_likelihood<S: Simd, F: Real>(simd: S, score: Vector<F, S>) -> Vector<F, S> {
+    let likelihood = exp::<S, F>(simd, score);
+    likelihood.simd_ge(F::of(negligible::<F>())).select(likelihood, splat(simd, F::ZERO))
 }
 
 #[inline(always)]

@@ -8,7 +8,7 @@ use earmark_numeric::*;
 use super::arc_counts::ArcCounts;
 use super::forward::{Observer, Step};
 use super::rows::{Scores, normalise, put_row, softmax};
-use super::{Chain, Sweep};
+use super::{Chain, Lockstep, Sweep};
 use crate::{Error, Pulse, Result};
 
 const RUN: usize = 128;
@@ -46,22 +46,53 @@ impl<'a, F: Real> Smoother<'a, F> {
         }
     }
 
-    /// Fills `out` for one sequence of one frame or more, and gives its log-likelihood.
-    /// Errors number its rows from `first_row`.
+    /// Fills `out` for whole sequences, and gives their log-likelihoods. Errors number the rows
+    /// from `first_row`.
     pub fn smooth(
         &mut self,
         scores: &[F],
+        lengths: &[usize],
         out: &mut [F],
         first_row: usize,
         pulse: Pulse,
-    ) -> Result<f64> {
-        let log_likelihood = self.forward(scores, out, first_row, pulse)?;
-        self.backward(scores, out, pulse)?;
-        let last = out.len() - self.chain.n_states;
-        for (sums, row) in [(&mut self.starts, &out[..]), (&mut self.ends, &out[last..])] {
-            sums.iter_mut().zip(row).for_each(|(sum, probability)| *sum += probability.wide());
+    ) -> Result<Vec<f64>> {
+        let (n_states, mut first) = (self.chain.n_states, 0);
+        let mut totals = self.in_lockstep(scores, lengths, out, pulse)?.unwrap_or_default();
+        for (sequence, length) in lengths.iter().enumerate() {
+            let cells = first * n_states..(first + length) * n_states;
+            let (scores, out) = (&scores[cells.clone()], &mut out[cells]);
+            if sequence == totals.len() {
+                totals.push(self.forward(scores, out, first_row + first, pulse)?);
+                self.backward(scores, out, pulse)?;
+            }
+            for (sums, row) in
+                [(&mut self.starts, &out[..]), (&mut self.ends, &out[out.len() - n_states..])]
+            {
+                sums.iter_mut().zip(row).for_each(|(sum, probability)| *sum += probability.wide());
+            }
+            first += length;
         }
-        Ok(log_likelihood)
+        Ok(totals)
+    }
+
+    fn in_lockstep(
+        &mut self,
+        scores: &[F],
+        lengths: &[usize],
+        out: &mut [F],
+        pulse: Pulse,
+    ) -> Result<Option<Vec<f64>>> {
+        let Some(mut lockstep) = Lockstep::new(self.chain, scores, lengths) else {
+            return Ok(None);
+        };
+        let Some(totals) = lockstep.forward(pulse)? else { return Ok(None) };
+        let Some(uses) = lockstep.backward(out, self.arcs.is_some(), pulse)? else {
+            return Ok(None);
+        };
+        if let Some(arcs) = &mut self.arcs {
+            arcs.counts.iter_mut().zip(uses).for_each(|(count, uses)| *count += uses);
+        }
+        Ok(Some(totals))
     }
 
     /// The visits of all the sequences so far. Arcs are left out unless they were counted.
