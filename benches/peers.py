@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import jax
+import librosa
 import numpy as np
 from deeptime.markov.hmm._hmm_bindings import util as deeptime
 from dynamax import hidden_markov_model as dynamax
@@ -78,6 +79,13 @@ def posteriors(start: Array, transitions: Array, scores: Array) -> dict[str, Job
         "deeptime": by_deeptime,
         "dynamax": compiled(by_dynamax, start, transitions, scores),
     }
+
+
+def cepstra(samples: Array) -> Array:
+    energies = librosa.feature.melspectrogram(
+        y=samples, sr=16000, n_fft=512, hop_length=160, n_mels=40, htk=True, norm=None
+    )
+    return librosa.feature.mfcc(S=np.log(energies), n_mfcc=13).T
 
 
 def scikit_learn(mixture: Mixtures, dtype: type, **options: Any) -> GaussianMixture:

@@ -9,28 +9,17 @@ from typing import Any
 
 import earmark
 import numpy as np
-from earmark import Hmm, Mixtures, Sequences
+from earmark import Mixtures, Sequences
+from earmark.frontend import Cepstra, Filters, Frontend
 from earmark.training import Update, steps
 from numpy.typing import NDArray
 
 from benches import by_hand, peers
 from benches.harness import Workload
+from benches.models import random_hmm
 
 Array = NDArray[np.floating]
 N_STEPS = 10
-
-
-def random_hmm(K: int, J: int, D: int, *, full: bool = False) -> Hmm:
-    rng = np.random.default_rng(0)
-    variances = rng.uniform(0.5, 2, (K, J, D))
-    if full:
-        factors = rng.normal(size=(K, J, D, 3)) / 2
-        variances = variances[..., None] * np.eye(D) + factors @ factors.swapaxes(2, 3)
-    means = rng.normal(size=(K, J, D)) * min(1, 4 / D**0.5)
-    transitions = 0.5 * np.eye(K) + 0.5 * rng.dirichlet(np.full(K, 2), K)
-    return Hmm(
-        np.full(K, 1 / K), transitions, Mixtures(rng.dirichlet(np.full(J, 9), K), means, variances)
-    )
 
 
 def same_path(ours: Any, theirs: Any) -> bool:
@@ -209,6 +198,16 @@ def fit(dtype: type, K: int, J: int, D: int, T: int, L: int) -> Workload:
     )
 
 
+def cepstra(_: type, minutes: int) -> Workload:
+    samples = np.random.default_rng(0).normal(0, 0.1, minutes * 60 * 16000).astype(np.float32)
+    frontend = Frontend([Cepstra(13, Filters(40))], window_s=0.032, taper="hann")
+    return Workload(
+        lambda: frontend.frames(samples, source_rate=16000).values,
+        {"librosa": partial(peers.cepstra, samples[80:])},  # It centres frames half a hop sooner.
+        agree=lambda ours, theirs: np.median(np.abs(ours[:999, 1:] - theirs[:999, 1:])) < 0.02,
+    )
+
+
 def start_up(_: type) -> Workload:
     def run(statement: str) -> int:
         return subprocess.run([sys.executable, "-c", statement], check=True).returncode
@@ -243,6 +242,7 @@ MAIN = [
     *_each(training, *_TRAININGS),
     *_each(fit, *_TRAININGS),
     partial(score, K=3, J=1, D=2, T=10, L=10),
+    partial(cepstra, minutes=10),
     partial(start_up),
 ]
 # Sizes that fill no vector, and many short sequences.
@@ -257,4 +257,8 @@ ODD = [
     partial(training, K=3, J=1, D=1, T=20000, L=10),
 ]
 # Workloads that have one precision.
-ONLY: dict[Any, tuple[type, ...]] = {start_up: (np.float64,), fit: (np.float64,)}
+ONLY: dict[Any, tuple[type, ...]] = {
+    start_up: (np.float64,),
+    fit: (np.float64,),
+    cepstra: (np.float32,),
+}

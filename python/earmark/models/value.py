@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NoReturn, Self
 
+import numpy as np
+
 from earmark.atomic import StrPath
 from earmark.storage import Record, load_record, save_record
 
@@ -27,6 +29,19 @@ class Value(ABC):
 
     def __reduce__(self) -> tuple[Any, tuple[Record]]:
         return self.from_record, (self.to_record(),)
+
+    @classmethod
+    def trusted(cls, **attributes: object) -> Self:
+        """Build without checks or copies, from arrays that are right and that nothing will change.
+
+        Checking would take a third of a training step on a small model.
+        """
+        for value in attributes.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+        made = cls.__new__(cls)
+        made._set(**attributes, _kernels={})
+        return made
 
     def _set(self, **attributes: object) -> None:
         self.__dict__.update(attributes)

@@ -1,5 +1,6 @@
 """The second half of a Baum-Welch step: the most probable parameters, given statistics."""
 
+import math
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar, get_args
@@ -69,7 +70,7 @@ class Update:
                 arcs, probabilities=_shares(arcs.probabilities, counts, totals[arcs.sources])
             )
         emissions = self._mixtures(model.emissions, statistics)
-        return Hmm(start, arcs, emissions, exit=exit, ties=model.ties)
+        return Hmm.trusted(start=start, arcs=arcs, exit=exit, emissions=emissions, ties=model.ties)
 
     def _mixtures(self, old: Mixtures, statistics: Statistics) -> Mixtures:
         weights, means, variances, prior = old.weights, old.means, old.variances, self.prior
@@ -89,7 +90,10 @@ class Update:
                 scatter += statistics.product(pull * (means - prior.means), means - prior.means)
             counts = statistics.counts[..., None] + _by_feature(prior.variance_count)
             variances = self._variances(old, scatter, counts)
-        return Mixtures(weights, means, variances)
+        if not math.isfinite(weights.sum() + means.sum() + variances.sum()):
+            return Mixtures(weights, means, variances)  # Names what overflowed.
+        weights, means, variances = map(np.ascontiguousarray, (weights, means, variances))
+        return Mixtures.trusted(weights=weights, means=means, variances=variances)
 
     def _scatter(self, mixtures: Mixtures) -> Doubles:
         scatter = np.asarray(self.prior.scatter)

@@ -16,4 +16,6 @@ pub use fearless_simd_macros::simd;
 pub use instructions::{instruction_sets, lanes_at, level, use_instruction_set};
 pub use matrix::whitening;
 pub use real::Real;
-pub use vector::{Vector, exp, lanes, ln, load, load_many, load_or, splat, store, store_within};
+pub use vector::{
+    Vector, exp, exp_from, lanes, ln, load, load_many, load_or, splat, store, store_within,
+};

@@ -126,8 +126,13 @@ fn polynomial<S: Simd, F: Real>(simd: S, terms: &[f64], x: Vector<F, S>) -> Vect
 /// Results too small to be normal numbers are zero, as are those of minus infinity and NaN.
 #[inline(always)]
 pub fn exp<S: Simd, F: Real>(simd: S, x: Vector<F, S>) -> Vector<F, S> {
+    exp_from::<S, F>(simd, x, F::of((1.5 - f64::from(F::EXPONENT_BIAS)) * LN_2))
+}
+
+/// As [`exp`], but zero wherever `x` is below `lowest`, whose own result must be a normal number.
+#[inline(always)]
+pub fn exp_from<S: Simd, F: Real>(simd: S, x: Vector<F, S>, lowest: F) -> Vector<F, S> {
     let bias = f64::from(F::EXPONENT_BIAS);
-    let lowest = F::of((1.5 - bias) * LN_2);
     let in_range = x.simd_ge(lowest);
     let x = x.max(lowest);
     // Adding this rounds to a whole number and leaves the biased exponent in the low bits.

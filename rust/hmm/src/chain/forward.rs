@@ -230,8 +230,7 @@ impl<F: Real> Sweep<F> {
 /// `exp`, but zero where it cannot matter, which keeps slow subnormal numbers out of the products.
 #[inline(always)]
 pub fn scaled_likelihood<S: Simd, F: Real>(simd: S, score: Vector<F, S>) -> Vector<F, S> {
-    let likelihood = exp::<S, F>(simd, score);
-    likelihood.simd_ge(F::of(negligible::<F>())).select(likelihood, splat(simd, F::ZERO))
+    exp_from::<S, F>(simd, score, F::of(negligible::<F>().ln()))
 }
 
 #[inline(always)]

@@ -17,7 +17,7 @@ use super::links::reliable;
 use crate::{Pulse, Result};
 
 const WIDTH: usize = 16;
-const MOST_STATES: usize = 12;
+const MOST_STATES: usize = 8;
 const SHORTEST_STRETCH: usize = 128;
 /// Frames of each stretch are loaded this many at a time.
 const CHUNK: isize = 32;
