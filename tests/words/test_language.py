@@ -218,6 +218,7 @@ def test_bad_arpa_names_its_file_and_fault(tmp_path, old, new, message):
             "le premier mille deux cents virgule cinq euros d' été",
         ),
         ("fr-FR", "l'arc-en-ciel de Saint-Ouen", "l' arc-en-ciel de saint ouen"),
+        ("br", "Ur c'hazh 12", "ur c'hazh 12"),
         ("de", "Straße 12", "straße zwölf"),
     ],
 )

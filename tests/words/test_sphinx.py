@@ -146,7 +146,7 @@ def test_en_us_has_the_published_triphones_and_probabilities(english):
     assert model.senones[FIRST, k, silence, ae].tolist() == [2770, 2841, 2904]
     assert_allclose(model.stay[model.monophones[silence]], [0.91803, 0.86812, 0.83088], rtol=1e-4)
     assert language.counts[::2] == [72_547, 1_669_625]
-    assert english.dictionary["read"] == ["R EH D", "R IY D"]
+    assert english.dictionary["read"] == ("R EH D", "R IY D")
 
 
 def test_en_us_probabilities_agree_with_pocketsphinx(english):

@@ -8,7 +8,6 @@ text omits, or text that nobody says, disturbs only its own neighbourhood.
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -79,7 +78,7 @@ class Aligner:
         dictionary: StrPath | None = None,
         language: str | None = None,
     ) -> "Aligner":
-        files = replace(ModelFiles.of(model), telephone=None)
+        files = ModelFiles.of(model)
         return cls(
             files.read_acoustic_models(language)["any"], files.read_dictionary(dictionary)[0]
         )

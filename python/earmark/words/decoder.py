@@ -19,7 +19,8 @@ class Search:
     Parameters
     ----------
     beam, word_beam, max_states
-        What stays alive in each frame: states, word ends, and the most states.
+        What stays alive in each frame: states, word ends, and the most states. The beams are
+        doubled for fewer than 1000 pronunciations, where a wide search costs little.
     graph_beam
         What enters the word graph.
     language_weight, insertion_penalty
@@ -61,6 +62,7 @@ EFFORTS = {
     "careful": Search(beam=120, word_beam=80, max_states=8000, graph_beam=90, n_adaptations=2),
 }
 
+_SMALL_VOCABULARY = 1000
 # Paths are this many times less sure than their weighted scores say.
 _OVERCONFIDENCE = 1.4
 
@@ -113,7 +115,8 @@ class Decoder:
 
     def _hypotheses(self, scores: Floats, search: Search) -> speech.Hypotheses:
         def run(kernel: speech.Search) -> speech.Hypotheses:
-            beams = search.beam, search.word_beam, search.max_states
+            widening = 2 if self._lexicon.n_pronunciations < _SMALL_VOCABULARY else 1
+            beams = widening * search.beam, widening * search.word_beam, search.max_states
             graph = kernel.word_graph(scores, beams, search.graph_beam)
             return graph.rescore(self.language.store, *self._weights, search.graph_beam)
 

@@ -13,6 +13,8 @@ Dictionary = Mapping[str, Sequence[str]]
 """Each word, in lower case, with its pronunciations: phones separated by spaces."""
 
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
+_COMMENT = re.compile(r"(?:^##|^;;|^# |\s#).*")
+_MOST_VARIANTS = 1000
 
 
 def spelling(text: str) -> str:
@@ -20,20 +22,23 @@ def spelling(text: str) -> str:
     return unicodedata.normalize("NFC", text).lower().replace("\u2019", "'")
 
 
-def read_dictionary(path: StrPath) -> dict[str, list[str]]:
+def read_dictionary(path: StrPath) -> dict[str, tuple[str, ...]]:
     """Read lines of a word and its phones. A variant repeats the word, with or without `(2)`."""
-    dictionary: dict[str, list[str]] = {}
+    dictionary: dict[str, tuple[str, ...]] = {}
     with reading(path) as file:
         for number, line in enumerate(file, 1):
-            fields = line.partition(" #")[0].split(None, 1)
-            if not fields or line.startswith(("##", ";;", "# ")):
-                continue
-            if len(fields) == 1:
-                raise InputError(f"line {number}: {fields[0][:40]!r} has no phones after a space")
-            word = fields[0].lower() if fields[0].isascii() else spelling(fields[0])
-            if word[-1] == ")":
-                word = _VARIANT.sub("", word)
-            dictionary.setdefault(word, []).append(fields[1].rstrip())
+            if "#" in line or ";;" in line:
+                line = _COMMENT.sub("", line)
+            match line.strip().split(None, 1):
+                case [word, phones]:
+                    word = word.lower() if word.isascii() else spelling(word)
+                    if word[-1] == ")":
+                        word = _VARIANT.sub("", word)
+                    dictionary[word] = variants = (*dictionary.get(word, ()), phones)
+                    if len(variants) > _MOST_VARIANTS:
+                        raise InputError(f"line {number}: {word!r} has too many pronunciations")
+                case [word]:
+                    raise InputError(f"line {number}: {word[:40]!r} has no phones after a space")
     return dictionary
 
 

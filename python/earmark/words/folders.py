@@ -1,8 +1,7 @@
 """Where the files of a recogniser are: in the `sphinx` extra, or in a folder."""
 
-import dataclasses
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -42,11 +41,11 @@ class ModelFiles:
         """Find `en-us`, `fr-fr`, or the files in a folder and the folders directly inside it."""
         if model == "en-us":
             files = cls._within(_shipped_by("pocketsphinx") / "en-us")
-            return dataclasses.replace(files, telephone=_shipped_by("soundswallower") / "en-us")
+            return replace(files, telephone=_shipped_by("soundswallower") / "en-us")
         if model == "fr-fr":
             files = cls._within(_shipped_by("soundswallower") / "fr-fr")
             own = Path(__file__).parent / "data" / "fr-fr.arpa.xz"
-            return dataclasses.replace(files, language_models=[own], language="fr")
+            return replace(files, language_models=[own], language="fr")
         if not Path(model).is_dir():
             raise InputError(
                 f"{model}: not a folder, nor one of {', '.join(NAMES)} or whisper-SIZE"
@@ -81,18 +80,37 @@ class ModelFiles:
             return added, []
         words = read_dictionary(_single(self.home, "dictionary (.dict)", self.dictionaries))
         for word, variants in added.items():
-            words[word] = list(dict.fromkeys([*variants, *words.get(word, ())]))
+            words[word] = tuple(dict.fromkeys([*variants, *words.get(word, ())]))
         return words, list(added)
 
-    def read_acoustic_models(self, language: str | None = None) -> dict[str, AcousticModel]:
+    def read_acoustic_models(self, language: str | None = None) -> Mapping[str, AcousticModel]:
         """The model for `any` voice, and those for `female`, `male` or `telephone` ones."""
-        if self.acoustic.name == ACOUSTIC:
-            models = load_record(self.acoustic, {_KIND: _acoustic_models})
-        else:
+        language = language or self.language
+        if self.acoustic.name != ACOUSTIC:
             folders = {"any": self.acoustic.parent, "telephone": self.telephone}
-            models = {name: read_acoustic_model(path) for name, path in folders.items() if path}
-        language = language or self.language or models["any"].language
-        return {name: dataclasses.replace(m, language=language) for name, m in models.items()}
+            return _SphinxModels({k: path for k, path in folders.items() if path}, language or "en")
+        models = load_record(self.acoustic, {_KIND: _acoustic_models})
+        return {k: replace(m, language=language or m.language) for k, m in models.items()}
+
+
+class _SphinxModels(Mapping[str, AcousticModel]):
+    """Each is read when it is first needed, as many recordings have no telephone speech."""
+
+    def __init__(self, folders: Mapping[str, Path], language: str) -> None:
+        self._folders, self._language = folders, language
+        self._read: dict[str, AcousticModel] = {}
+
+    def __getitem__(self, name: str) -> AcousticModel:
+        if name not in self._read:
+            model = read_acoustic_model(self._folders[name])
+            self._read[name] = replace(model, language=self._language)
+        return self._read[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._folders)
+
+    def __len__(self) -> int:
+        return len(self._folders)
 
 
 def named_dictionary(name: str) -> Dictionary:
@@ -123,7 +141,7 @@ def _single(folder: Path, what: str, paths: list[Path]) -> Path:
         raise InputError(f"{folder}: has no {what}")
     if len(paths) > 1:
         names = ", ".join(str(path.relative_to(folder)) for path in paths)
-        raise InputError(f"{folder}: has more than one {what}: {names}")
+        raise InputError(f"{folder}: has more than one {what}; keep one of {names}")
     return paths[0]
 
 

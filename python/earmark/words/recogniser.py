@@ -117,5 +117,7 @@ class Recogniser:
             if not following or not (elided or following.startswith("-")):
                 text = "".join(self.language.words[piece.id] for piece in pieces)
                 start, end = frames.seconds(pieces[0].start), frames.seconds(word.end)
-                yield spoken(span, start, end, text, min(piece.confidence for piece in pieces))
+                # A graph overrates its words, as the right one is often not in it.
+                confidence = min(piece.confidence for piece in pieces) ** 2
+                yield spoken(span, start, end, text, confidence)
                 pieces = []

@@ -7,6 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Acceptor, FILLER, NONE};
 
+/// The log probability of stopping where no path does. A second search that loses every ending
+/// still has words to give.
+const EARLY_STOP: f32 = -20.0;
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Step {
     pub from: u32,
@@ -156,7 +160,7 @@ impl Hypotheses {
             *ids.entry(self.states[node as usize]).or_insert(unused)
         };
         let mut arcs = Vec::new();
-        let mut stops = vec![f32::NEG_INFINITY; self.states.len()];
+        let mut stops = vec![EARLY_STOP; self.states.len()];
         for step in &self.steps {
             if step.to as usize == self.last_node() {
                 stops[id_of(step.from) as usize] = step.log_prob;

@@ -30,7 +30,8 @@ class Normaliser:
     """Turns written text into spoken words.
 
     `language` is a code such as `en` or `fr`. A word with a hyphen or an elision stays whole if it
-    is in `known`, and is otherwise split.
+    is in `known`, and is otherwise split. Numbers stay as they are written in a language for
+    which Unicode has no spelling rules.
 
     Examples
     --------
@@ -43,8 +44,9 @@ class Normaliser:
 
     def __init__(self, language: str = "en", known: Container[str] = ()) -> None:
         self.language, self.known = re.split("[-_]", language.lower())[0], known
-        if self.language not in RbnfEngine.get_supported_languages():
-            raise InputError(f"cannot spell numbers in {language!r}: give a code such as en or fr")
+        if not re.fullmatch("[a-z]{2,3}", self.language):
+            raise InputError(f"the language must be a code such as en or fr, not {language!r}")
+        self._spells = self.language in RbnfEngine.get_supported_languages()
         self._spoken = _SPOKEN.get(self.language, {})
         groups, self._point = (",", ".") if self.language == "en" else (" \u00a0\u202f.", ",")
         self._groups = str.maketrans("", "", groups)
@@ -88,7 +90,7 @@ class Normaliser:
         if spoken := self._spoken.get(token) or self._spoken.get(token.removesuffix(".")):
             return tuple(spoken.split())
         if number := self._number.fullmatch(token):
-            return tuple(self.words(self._spell(*number.groups(""))))
+            return tuple(self.words(self._spell(*number.groups("")))) if self._spells else (token,)
         return tuple(self._split(token.removesuffix("."))) if token[0].isalpha() else ()
 
     def _split(self, word: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ from earmark.words.sphinx.binary import LOG_UNIT, Cursor, decoded, expect, unpac
 
 MAGIC = b"Trie Language Model"
 _INDEX_BITS = 16  # Probabilities and back-offs are indices into tables.
+_BLOCK = 1 << 15  # records that stay in the cache while they are unpacked
 _UNIGRAM = np.dtype([("log_prob", "<f4"), ("backoff", "<f4"), ("first_child", "<u4")])
 
 
@@ -40,14 +41,15 @@ def read_trie(path: Path) -> LanguageModel:
             fields = _unpack(file, counts[n - 1] + 1, widths)
             grams = np.empty((count, n), np.uint32)
             grams[:, 0] = fields[0][:count]
-            grams[:, 1:] = np.repeat(levels[-1].grams, n_children, axis=0)
+            for column, words in enumerate(levels[-1].grams.T, 1):
+                grams[:, column] = words.repeat(n_children)
             log_probs = next(tables).take(fields[2 if n < order else 1][:count])
             if n < order:
                 backoffs = next(tables).take(fields[1][:count])
                 first_children = fields[3][: count + 1]
             levels.append(Level(grams, log_probs, backoffs if n < order else 0 * log_probs))
-        words = decoded(file.take(*file.integers(1))).split("\0")[:-1]
-        return LanguageModel(words, levels)
+        names = decoded(file.take(*file.integers(1))).split("\0")[:-1]
+        return LanguageModel(names, levels)
 
 
 def _unpack(file: Cursor, count: int, widths: list[int]) -> list[Ids]:
@@ -56,10 +58,11 @@ def _unpack(file: Cursor, count: int, widths: list[int]) -> list[Ids]:
     packed = file.array("u1", (count * n_bits + 7) // 8 + 8)
     fields = [np.empty(count, np.uint32) for _ in widths]
     # Eight records fill whole bytes, so every eighth value of a field has the same shift.
-    for phase in range(min(8, count)):
-        bit = phase * n_bits
+    for first in (block + phase for block in range(0, count, _BLOCK) for phase in range(8)):
+        bit = first * n_bits
         for field, width in zip(fields, widths, strict=True):
-            words = np.ndarray(len(field[phase::8]), "<u8", packed, bit // 8, (n_bits,))
-            field[phase::8] = (words >> bit % 8) & ((1 << width) - 1)
+            if len(values := field[first : first + _BLOCK : 8]):
+                words = np.ndarray(len(values), "<u8", packed, bit // 8, (n_bits,))
+                values[:] = (words >> bit % 8) & ((1 << width) - 1)
             bit += width
     return fields
