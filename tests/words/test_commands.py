@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from earmark.audio import write_audio
+from earmark.broadcast import Indexer
 from earmark.errors import InputError
 from earmark.formats import read_index
 from earmark.words import load_recogniser, read_language_model
@@ -109,3 +110,8 @@ def test_train_language_mixes_prunes_and_reports(cli, tmp_path):
     assert cli("train", "language", "--mix", model, "--test", like).out == result.out
     like.write_text("?!")
     assert cli("train", "language", like, "-o", model).err == f"earmark: {like}: has no words\n"
+
+
+def test_an_index_depends_on_its_folder_of_words(toy_folder):
+    assert toy_folder in Indexer(words=toy_folder).files()
+    assert Indexer(words="en-us").files() == Indexer().files()

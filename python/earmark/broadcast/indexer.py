@@ -120,11 +120,12 @@ class Indexer:
         self._transcriber()
 
     def files(self) -> list[Path]:
-        """The files of radio models and voices that the result depends on."""
+        """The files of models and voices that the result depends on."""
         bundle, tracker = self.bundle(), self.tracker()
         parts = ["classes", "band", "sex", "speakers"]
         parts += ["background"] if tracker and tracker.scoring != "cosine" else []
         own = [] if isinstance(self.speakers, Voices | None) else [Path(self.speakers)]
+        own += [Path(self.words)] if self.words and Path(self.words).is_dir() else []
         return [*map(bundle.path, parts), *own]
 
     def bundle(self) -> Bundle:

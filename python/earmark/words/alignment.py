@@ -103,10 +103,8 @@ class Aligner:
         values, anchors = self._anchor(cepstra, words)
         placed: dict[int, list[tuple[int, int, int]]] = {}
         for piece in _pieces(anchors, len(words), len(values)):
-            scores = self._scores(values[piece.frames])
-            whole = list(range(max(piece.first, 0), min(piece.last + 1, len(words))))
-            options = []
-            for said in {tuple(whole): 0, tuple(at for at in whole if at in anchors): 0}:
+            scores, options = self._scores(values[piece.frames]), []
+            for said in _readings(piece, anchors, len(words)):
                 ids = [vocabulary[words[at]] for at in said]
                 if path := lexicon.align(self._triphones, scores, ids):
                     options.append((path.score + _UNSPOKEN_GAIN * len(said), said, path))
@@ -175,11 +173,12 @@ def _pieces(anchors: dict[int, Word], n_words: int, n_frames: int) -> Iterator[_
     A piece includes the word beyond each of its cuts, as context. Those of the whole text's ends,
     -1 and `n_words`, do not exist.
     """
-    pairs = [at for at in anchors if at + 1 in anchors]
+    # The outermost anchors of a run are the least sure.
+    pairs = [at for at in anchors if all(at + step in anchors for step in (-1, 1, 2))]
     cuts, last_cut = [-1], 0
     for before, at, after in zip([-1, *pairs], pairs, [*pairs[1:], n_words], strict=False):
         next_cut = anchors[after].end if after in anchors else n_frames
-        is_break = max(at - before, after - at) > _LONG_BREAK_WORDS + 2
+        is_break = max(at - before, after - at) > _LONG_BREAK_WORDS + 3
         if is_break or next_cut - last_cut > _PIECE_FRAMES:
             cuts.append(at)
             last_cut = anchors[at].end
@@ -188,6 +187,14 @@ def _pieces(anchors: dict[int, Word], n_words: int, n_frames: int) -> Iterator[_
         end = anchors[last + 1].end + _MARGIN_FRAMES if last + 1 in anchors else n_frames
         frames, half = np.arange(start, min(end, n_frames)), _LONGEST_PIECE_FRAMES // 2
         yield _Piece(first, last + 1, np.delete(frames, slice(half, -half)))
+
+
+def _readings(piece: _Piece, anchors: dict[int, Word], n_words: int) -> list[list[int]]:
+    """The positions of the words that a piece may say: all, or all but its long breaks."""
+    whole = list(range(max(piece.first, 0), min(piece.last + 1, n_words)))
+    runs = [list(run) for _, run in groupby(whole, key=anchors.__contains__)]
+    sure = [at for run in runs if run[0] in anchors or len(run) < _LONG_BREAK_WORDS for at in run]
+    return [whole] if sure == whole else [whole, sure]
 
 
 def _phones(
