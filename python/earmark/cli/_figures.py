@@ -137,7 +137,7 @@ METRICS = {job.__name__: job for job in (events, classes, speakers, words)}
 
 
 def det_curves(metric: str, pairs: list[Pair], settings: Settings) -> dict[str, ev.DetCurve]:
-    """The curve of all scored claims, and for speakers one for each sex that the reference gives."""
+    """The curve of all scored claims, and for speakers one for each sex in the reference."""
     groups: dict[str, list[ev.Trials]] = {"all": [ev.Trials((), ())]}
     for pair in pairs:
         if metric == "events":
