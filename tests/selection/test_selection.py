@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from earmark import Hmm, ImpossibleError, InputError, Mixtures
+from earmark import Hmm, InputError, Mixtures
 from earmark.models import topology
 from earmark.selection import Grid, best_by_bic, measure_segmentation, search, select
 from earmark.training import classify, discriminate, fit_hmm
@@ -100,9 +100,9 @@ def test_single_frames_and_constants_still_give_models():
     assert selection.classify([np.zeros((1, 2)), np.ones((3, 2))]) == ["a", "b"]
 
 
-def test_an_example_too_short_for_every_model_is_refused():
-    with pytest.raises(ImpossibleError, match="example 1"):
-        classify({"a": generator("left-right", [0, 5])}, [[0, 5], [0]])
+def test_an_example_too_short_for_every_model_goes_by_its_beginning():
+    models = {"rise": generator("left-right", [0, 5]), "fall": generator("left-right", [5, 0])}
+    assert classify(models, [[0, 5], [5], [0]]) == ["rise", "fall", "rise"]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from earmark.errors import ImpossibleError, InputError
+from earmark.errors import InputError
 from earmark.models import Hmm, Sequences
 from earmark.models.arrays import Doubles
 from earmark.training.gathering import InMemory
@@ -35,8 +35,14 @@ def class_scores(models: Mapping[str, Hmm], data: Sequences) -> Doubles:
 
 
 def classify(models: Mapping[str, Hmm], examples: InMemory) -> list[str]:
-    """The label of the likeliest model for each example."""
-    scores, labels = class_scores(models, Sequences.of(examples)), list(models)
-    if (lost := scores.max(axis=1) == -np.inf).any():
-        raise ImpossibleError(f"no model can emit example {lost.argmax()}; it may be too short")
+    """The label of the likeliest model for each example.
+
+    One that is too short to reach any model's exit goes to the model that it begins most like.
+    """
+    data, labels = Sequences.of(examples), list(models)
+    scores = class_scores(models, data)
+    for short in np.flatnonzero(scores.max(axis=1) == -np.inf):
+        for column, model in enumerate(models.values()):
+            (follower := model.filter()).push(data.take([short]).frames)
+            scores[short, column] = follower.log_likelihood
     return [labels[best] for best in scores.argmax(axis=1)]
