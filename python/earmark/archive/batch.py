@@ -175,7 +175,7 @@ class _Run:
                 moved = self._write(replace(formats.read_index(target), audio=path), task)
                 written = written if edited else moved
         except CancelledError:
-            raise EarmarkError("the workers were lost; the same command resumes") from None
+            raise  # The executor is gone, through no fault of this recording.
         except Exception as error:
             self.batch.failures[path] = _reason(path, error)
             if not target.exists():

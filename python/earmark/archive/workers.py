@@ -1,11 +1,18 @@
 """Executors: processes on this machine, or a Dask cluster."""
 
+import logging
 import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import (
+    CancelledError,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+)
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
@@ -77,6 +84,7 @@ def one_thread() -> None:
 def cluster(address: str) -> Iterator[Executor]:
     """An executor on the Dask scheduler at `address`. The tasks of a lost worker are run again."""
     distributed = require("distributed", extra="cluster")
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # It logs what it raises.
     try:
         client = distributed.Client(address, timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -86,4 +94,9 @@ def cluster(address: str) -> Iterator[Executor]:
             client.wait_for_workers(1, timeout=6 * CONNECT_S)
         except TimeoutError:
             raise InputError(f"{address}: the scheduler has no workers") from None
-        yield client.get_executor(pure=False)
+        try:
+            yield client.get_executor(pure=False)
+        except Exception as error:
+            if isinstance(error, CancelledError) or client.status != "running":
+                raise EarmarkError(f"{address}: the scheduler was lost; run this again") from None
+            raise

@@ -85,10 +85,12 @@ class Signal {
     const sheet = new OffscreenCanvas(columns, rows);
     sheet.getContext("2d").putImageData(image, 0, 0);
     context.drawImage(sheet, 0, top, width, height);
-    context.fillStyle = "#fffc";
+    context.save();
+    Object.assign(context, { fillStyle: "#fffd", shadowColor: "#000", shadowBlur: 4 });
     for (const hertz of [500, 2000, 5000, 10000].filter((hertz) => hertz < highest)) {
       context.fillText(`${hertz / 1000} kHz`, 4, top + height * (1 - mel(hertz)));
     }
+    context.restore();
   }
 }
 

@@ -101,10 +101,6 @@ class Transcript {
     const [box, own] = [$("text").getBoundingClientRect(), node.getBoundingClientRect()];
     if (own.top >= box.top && own.bottom <= box.bottom - 30) return;
     $("text").scrollTop += own.top - box.top - box.height / 3;
-    // Paragraphs take their true height only once they are near.
-    if (Math.abs(own.top - box.top) > 2 * box.height && !this.settling) {
-      this.settling = setTimeout(() => (this.scrollTo(this.now ?? node), (this.settling = 0)), 100);
-    }
   }
 
   /** Find a phrase, whatever its case, accents and punctuation. Its last word may go on. */
