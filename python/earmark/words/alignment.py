@@ -32,11 +32,12 @@ from earmark.words.utterances import utterances
 
 _ANCHOR_WORDS = 3
 _PIECE_FRAMES = 1500
-_LONGEST_PIECE_FRAMES = 12_000  # The middle of a longer stretch without anchors is passed over.
+_FRAMES_A_WORD, _FARTHEST_FRAMES = 100, 6000
 _MARGIN_FRAMES = 5
 _LONG_BREAK_WORDS = 3
+_BEAM = 800.0  # The right path must outwait those that find its words early, in other sounds.
 # Anything at all can be said, at this many nats a frame below the best senone.
-_GARBAGE_LOSS = 10.0
+_GARBAGE_LOSS = 8.0
 # Words are taken for unspoken if leaving them out gains this many nats for each.
 _UNSPOKEN_GAIN = 40.0
 
@@ -106,7 +107,7 @@ class Aligner:
             scores, options = self._scores(values[piece.frames]), []
             for said in _readings(piece, anchors, len(words)):
                 ids = [vocabulary[words[at]] for at in said]
-                if path := lexicon.align(self._triphones, scores, ids):
+                if path := lexicon.align(self._triphones, scores, ids, _BEAM):
                     options.append((path.score + _UNSPOKEN_GAIN * len(said), said, path))
             if options:
                 _, said, path = max(options, key=lambda option: option[0])
@@ -175,7 +176,7 @@ def _pieces(anchors: dict[int, Word], n_words: int, n_frames: int) -> Iterator[_
     """
     # The outermost anchors of a run are the least sure.
     pairs = [at for at in anchors if all(at + step in anchors for step in (-1, 1, 2))]
-    cuts, last_cut = [-1], 0
+    cuts, last_cut, searched = [-1], 0, _near_words(anchors, n_words, n_frames)
     for before, at, after in zip([-1, *pairs], pairs, [*pairs[1:], n_words], strict=False):
         next_cut = anchors[after].end if after in anchors else n_frames
         is_break = max(at - before, after - at) > _LONG_BREAK_WORDS + 3
@@ -185,8 +186,19 @@ def _pieces(anchors: dict[int, Word], n_words: int, n_frames: int) -> Iterator[_
     for first, last in pairwise([*cuts, n_words - 1]):
         start = max(anchors[first].start - _MARGIN_FRAMES, 0) if first in anchors else 0
         end = anchors[last + 1].end + _MARGIN_FRAMES if last + 1 in anchors else n_frames
-        frames, half = np.arange(start, min(end, n_frames)), _LONGEST_PIECE_FRAMES // 2
-        yield _Piece(first, last + 1, np.delete(frames, slice(half, -half)))
+        frames = np.arange(start, min(end, n_frames))
+        yield _Piece(first, last + 1, frames[searched[frames]])
+
+
+def _near_words(anchors: dict[int, Word], n_words: int, n_frames: int) -> NDArray[np.bool_]:
+    """The frames that words could reach from an anchor. Others would only tempt them away."""
+    searched = np.ones(n_frames, bool)
+    for before, after in pairwise([-1, *anchors, n_words]):
+        reach = min(_FRAMES_A_WORD * (after - before), _FARTHEST_FRAMES)
+        start = anchors[before].end + reach if before in anchors else 0
+        end = anchors[after].start - reach if after in anchors else n_frames
+        searched[start : max(end, 0)] = False
+    return searched if anchors else np.arange(n_frames) < 2 * _FARTHEST_FRAMES
 
 
 def _readings(piece: _Piece, anchors: dict[int, Word], n_words: int) -> list[list[int]]:

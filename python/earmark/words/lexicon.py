@@ -15,8 +15,7 @@ from earmark.words.dictionary import Dictionary
 
 SILENCE_LOG_PROB = -5.0
 NOISE_LOG_PROB = -18.0
-_ALIGNMENT_BEAMS = (150.0, 600.0, np.inf)  # each is tried if no path survived the one before
-_MOST_ALIGNMENT_STATES = 2000
+_MOST_ALIGNMENT_STATES = 1000
 _MARK, _MARK_ID = "\ud800", 255  # No UTF-8 file can hold it, and no model has so many phones.
 
 
@@ -72,14 +71,16 @@ class Lexicon:
         )
 
     def align(
-        self, triphones: speech.Triphones, scores: Floats, words: Sequence[int]
+        self, triphones: speech.Triphones, scores: Floats, words: Sequence[int], beam: float = 150.0
     ) -> StatePath | None:
         """The best way to say `words` in these frames, or None if there are too few of them.
 
         It picks pronunciations and places pauses, and begins with at least three frames of one.
+        The beam widens if no path survives it.
         """
         search = speech.Search(triphones, self.kernel, speech.Acceptor.chain(words), 1.0, 0.0)
-        tries = (search.align(scores, (b, b, _MOST_ALIGNMENT_STATES)) for b in _ALIGNMENT_BEAMS)
+        beams = (beam, 4 * beam, np.inf)
+        tries = (search.align(scores, (b, b, _MOST_ALIGNMENT_STATES)) for b in beams)
         if not (found := next(filter(None, tries), None)):
             return None
         score, chosen, senones, starts = found
