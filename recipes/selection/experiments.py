@@ -8,14 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from earmark import Hmm, Loop, Mixtures
+from earmark import Hmm, Loop, Mixtures, Sequences
 from earmark.models import TOPOLOGIES
-from earmark.models.arrays import Floats
 from earmark.selection import Grid, best_by_bic, measure_segmentation, search, select
 from earmark.training import Prior, classify, discriminate, fit_mixtures
 from matplotlib.figure import Figure
 
-from recipes.selection.generators import examples, generator, three_classes
+from recipes.selection.generators import draw, examples, generator, three_classes
 
 REPORTS_GRID = Grid(6, 3, ["left-right"], uneven=False)
 
@@ -36,7 +35,7 @@ def rngs(n_seeds: int) -> Iterator[np.random.Generator]:
     return map(np.random.default_rng, range(n_seeds))
 
 
-def accuracy(models: dict[str, Hmm], test: dict[str, list[Floats]]) -> float:
+def accuracy(models: dict[str, Hmm], test: dict[str, Sequences]) -> float:
     return 100 * float(
         np.mean([np.equal(classify(models, own), label) for label, own in test.items()])
     )
@@ -48,6 +47,7 @@ def classification(n_seeds: int) -> None:
     def trial(rng: np.random.Generator, n: int, separation: float) -> list[float]:
         truth = three_classes(rng, separation)
         train, test = examples(rng, truth, 8 * n), examples(rng, truth, 2 * n)
+        more = examples(rng, truth, 500)
         chosen = select(train, REPORTS_GRID, rng=rng)
         rivals = [
             discriminate(chosen.models, train, criterion=name).models for name in ("mmi", "mce")
@@ -56,20 +56,13 @@ def classification(n_seeds: int) -> None:
         return [
             *scores,
             scores[1] - scores[0],
+            accuracy(chosen.models, more) - accuracy(truth, more),
             np.mean([model.n_states for model in chosen.models.values()]),
         ]
 
     def rows() -> Iterator[list[object]]:
-        for n, separation in [
-            (10, 0.15),
-            (10, 0.3),
-            (10, 0.5),
-            (10, 1.0),
-            (1, 0.5),
-            (50, 0.15),
-            (50, 0.5),
-        ]:
-            *scores, gaps, states = np.transpose(
+        for n, separation in [(10, 0.22), (10, 0.4), (10, 0.7), (50, 0.15), (50, 0.7)]:
+            *scores, gaps, true_gaps, states = np.transpose(
                 [trial(rng, n, separation) for rng in rngs(n_seeds // (1 + n // 20))]
             )
             yield [
@@ -78,6 +71,7 @@ def classification(n_seeds: int) -> None:
                 *(f"{own.mean():.1f}" for own in scores),
                 mean_and_error(gaps),
                 f"{gaps.max():+.1f}",
+                mean_and_error(true_gaps),
                 f"{states.mean():.1f}",
             ]
 
@@ -91,6 +85,7 @@ def classification(n_seeds: int) -> None:
             "With MCE",
             "Selected less generators",
             "Best seed",
+            "The same on 1,500 examples",
             "States",
         ],
         rows(),
@@ -129,7 +124,7 @@ def recovery(n_seeds: int) -> None:
         ]:
             found = []
             for rng in rngs(n_seeds):
-                own = examples(rng, {"": generator(rng, *truth[1:], 4.0, truth[0])}, 100)[""]
+                own = draw(rng, generator(rng, *truth[1:], 4.0, truth[0]), 100)
                 found.append(best_by_bic(search(own, rng=rng)).structure)
             yield [
                 *truth,

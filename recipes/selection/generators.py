@@ -1,9 +1,8 @@
 """Seeded synthetic classes, as in the events report: left-right models of differing structure."""
 
 import numpy as np
-from earmark import Hmm, Mixtures
+from earmark import Hmm, Mixtures, Sequences
 from earmark.models import Topology, topology
-from earmark.models.arrays import Floats
 
 N_FEATURES = 4
 STAY = 0.8
@@ -29,7 +28,10 @@ def three_classes(rng: np.random.Generator, separation: float) -> dict[str, Hmm]
     return {label: generator(rng, *sizes, separation) for label, sizes in structures.items()}
 
 
-def examples(rng: np.random.Generator, models: dict[str, Hmm], n: int) -> dict[str, list[Floats]]:
-    return {
-        label: [model.sample(rng=rng).frames for _ in range(n)] for label, model in models.items()
-    }
+def draw(rng: np.random.Generator, model: Hmm, n: int) -> Sequences:
+    walks = [model.walk(rng=rng) for _ in range(n)]
+    return Sequences(model.emissions.sample(np.concatenate(walks), rng=rng), list(map(len, walks)))
+
+
+def examples(rng: np.random.Generator, models: dict[str, Hmm], n: int) -> dict[str, Sequences]:
+    return {label: draw(rng, model, n) for label, model in models.items()}

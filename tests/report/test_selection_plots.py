@@ -27,7 +27,7 @@ def test_plots_show_the_selection_and_keep_labels_as_text(selection, tmp_path):
         plot_confusion(selection),
     )
     assert_array_equal(bic.axes[0].lines[0].get_xydata(), [[1, 0]])  # Two states of one Gaussian.
-    assert_array_equal(alphas.axes[0].lines[0].get_ydata(), 100)
+    assert alphas.axes[0].lines[0].get_ydata() == pytest.approx(100)
     assert [text.get_text() for text in confusion.axes[0].texts] == ["6", "0", "0", "6"]
     for figure in (bic, alphas, confusion):
         figure.savefig(tmp_path / "plot.png", dpi=20)

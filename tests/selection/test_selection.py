@@ -71,7 +71,7 @@ def test_alpha_falls_until_the_classes_can_be_told_apart():
     }
     selection = select(classes, SMALL, alphas=[0.001, 500])
     assert selection.alpha == 0.001
-    assert selection.accuracies[500] < selection.accuracies[0.001] == 1
+    assert selection.accuracies[500] < 0.9 < selection.accuracies[0.001]
 
 
 def test_the_segmentation_criterion_mends_a_flat_model():
@@ -139,3 +139,17 @@ def test_discriminative_training_mends_models_of_the_wrong_shape(criterion, full
     assert (np.diff(trained.history) > 0).all()
     assert accuracy(trained.models) > accuracy(models) + 0.02
     assert_array_equal(trained.models["a"].transitions, models["a"].transitions)
+
+
+def test_pooling_joins_variances_that_differ_by_chance_and_keeps_those_that_do_not():
+    def variances(deviations):
+        rng = np.random.default_rng(0)
+        classes = {
+            str(n): list(20 * n + deviation * rng.normal(size=(2, 10, 8)))
+            for n, deviation in enumerate(deviations)
+        }
+        models = select(classes, Grid(1, 1)).models
+        return np.array([model.emissions.variances[0, 0] for model in models.values()])
+
+    assert variances([5, 5, 5]).std(axis=0).mean() < 3  # Apart, 20 frames each would give 6.
+    assert_allclose(variances([5, 25, 125]).mean(axis=1) ** 0.5, [5, 25, 125], rtol=0.25)

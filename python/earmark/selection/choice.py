@@ -1,6 +1,6 @@
 """The three criteria that choose among each class's candidates."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Literal, get_args
@@ -13,6 +13,7 @@ from earmark.models import Hmm, Sequences
 from earmark.models.arrays import Seed, as_parameter
 from earmark.selection.candidates import Candidate, Grid, Structure, best_by_bic, search
 from earmark.selection.folds import Fold, splits
+from earmark.selection.pooling import pooled_prior
 from earmark.selection.segmentation import Segmentation, measure_segmentation
 from earmark.training import Prior, baum_welch
 from earmark.training.classes import as_classes, classify
@@ -22,7 +23,7 @@ Criterion = Literal["bic", "likelihood", "segmentation"]
 Choice = dict[str, Structure]
 
 ALPHAS = (0.0, 0.05, 0.1, 0.17, 0.3, 0.5, 0.7, 1.0, 1.5, 2.0, 4.0)
-# A structure must segment better than BIC's by this much to replace it.
+# A smaller gain in accuracy or merit is no reason to depart from plain BIC.
 WORTHWHILE = 0.005
 
 
@@ -37,7 +38,8 @@ class Selection:
     winners, candidates
         Each class's winning candidate, and all of them, as they were when compared.
     alpha, accuracies
-        The weight of BIC's penalty, and the held-out accuracy of each weight that was tried.
+        The weight of BIC's penalty, and the held-out accuracy of each weight that was tried. That
+        is the mean probability given to the right class, which is steadier than a count.
     held_out
         Each candidate's log-likelihood of its class's held-out examples.
     segmentations
@@ -136,17 +138,20 @@ def select(
         (of equals, the nearest to 1). "likelihood" takes the highest cross-validated likelihood.
         "segmentation" starts from BIC's choice and, class by class, takes any structure that cuts
         a stream of the held-out examples better or sooner.
+    prior
+        By default candidates have `Prior.of` all the frames, and the winners are retrained with a
+        prior learned from one another.
     """
     if criterion not in get_args(Criterion):
         raise InputError(f"criterion must be one of {get_args(Criterion)}, not {criterion!r}")
     weights = as_parameter("alphas", alphas, "n_alphas", lowest=0).tolist()
     data, rng = as_classes(classes), np.random.default_rng(rng)
-    prior = prior or Prior.of(np.concatenate([own.frames for own in data.values()]))
+    weak = prior or Prior.of(np.concatenate([own.frames for own in data.values()]))
 
     def search_each(examples: Mapping[str, Sequences]) -> dict[str, list[Candidate]]:
         # Even a held-out example must be long enough for its class's model.
         return {
-            label: search(own, grid, prior, shortest=data[label].lengths.min(), rng=rng)
+            label: search(own, grid, weak, shortest=data[label].lengths.min(), rng=rng)
             for label, own in examples.items()
         }
 
@@ -161,25 +166,13 @@ def select(
         else search_each(data)
     )
 
-    def confusion(choose: Callable[[Fold], Choice]) -> NDArray[np.intp]:
-        return sum(
-            (fold.confusion(choose(fold)) for fold in folds),
-            np.zeros((len(data), len(data) + 1), np.intp),
-        )
-
-    def confusion_at(alpha: float) -> NDArray[np.intp]:
-        return confusion(
-            lambda fold: _by_bic(
-                {label: own.values() for label, own in fold.candidates.items()}, alpha
-            )
-        )
-
-    accuracies = {
-        alpha: float((counts := confusion_at(alpha)).trace() / counts.sum())
+    accuracies = {alpha: _accuracy(folds, alpha) for alpha in weights if folds}
+    good = [
+        alpha
         for alpha in weights
-        if folds
-    }
-    alpha = max(weights, key=lambda alpha: (accuracies.get(alpha, 0), -abs(np.log(alpha + 1e-9))))
+        if not folds or accuracies[alpha] > max(accuracies.values()) - WORTHWHILE
+    ]
+    alpha = min(good, key=lambda alpha: abs(np.log(alpha + 1e-9)))
     held_out = {
         label: {
             c.structure: sum(fold.own_score(label, c.structure) for fold in folds)
@@ -203,13 +196,15 @@ def select(
         label: next(c for c in own if c.structure == choice[label])
         for label, own in candidates.items()
     }
+    models = {label: winner.model for label, winner in winners.items()}
+    final = prior or pooled_prior(models, data, weak)
     models = {
-        label: baum_welch(winner.model, data[label], prior, warn=False).model
-        if held_once
-        else winner.model
-        for label, winner in winners.items()
+        label: baum_welch(models[label], own, final, warn=False).model
+        for label, own in data.items()
     }
-    counts = confusion_at(alpha) if criterion == "bic" else confusion(lambda _: choice)
+    counts = np.zeros((len(data), len(data) + 1), np.intp)
+    for fold in folds:
+        counts += fold.confusion(_by_bic_in(fold, alpha) if criterion == "bic" else choice)
     return Selection(
         criterion, models, winners, candidates, alpha, accuracies, held_out, segmentations, counts
     )
@@ -217,6 +212,14 @@ def select(
 
 def _by_bic(candidates: Mapping[str, Iterable[Candidate]], alpha: float) -> Choice:
     return {label: best_by_bic(own, alpha).structure for label, own in candidates.items()}
+
+
+def _by_bic_in(fold: Fold, alpha: float) -> Choice:
+    return _by_bic({label: own.values() for label, own in fold.candidates.items()}, alpha)
+
+
+def _accuracy(folds: list[Fold], alpha: float) -> float:
+    return float(np.concatenate([fold.rightness(_by_bic_in(fold, alpha)) for fold in folds]).mean())
 
 
 def _by_segmentation(

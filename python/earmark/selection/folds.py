@@ -69,6 +69,12 @@ class Fold:
             self.scores[label][structure][self.truth == list(self.scores).index(label)].sum()
         )
 
+    def rightness(self, choice: Mapping[str, Structure]) -> Doubles:
+        """The probability that the chosen models give to each held-out example's own class."""
+        scores = np.array([own[choice[label]] for label, own in self.scores.items()])
+        total = np.maximum(np.logaddexp.reduce(scores), np.finfo(float).min)
+        return np.asarray(np.exp(scores[self.truth, np.arange(len(total))] - total))
+
     def confusion(self, choice: Mapping[str, Structure]) -> NDArray[np.intp]:
         """Counts `[true class, class found]`. A last column is for what no model can emit."""
         n = len(self.scores)

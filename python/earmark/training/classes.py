@@ -41,7 +41,7 @@ def classify(models: Mapping[str, Hmm], examples: InMemory) -> list[str]:
     """
     data, labels = Sequences.of(examples), list(models)
     scores = class_scores(models, data)
-    for short in np.flatnonzero(scores.max(axis=1) == -np.inf):
+    for short in np.flatnonzero(scores.max(axis=1) == -np.inf).tolist():
         for column, model in enumerate(models.values()):
             (follower := model.filter()).push(data.take([short]).frames)
             scores[short, column] = follower.log_likelihood
