@@ -20,7 +20,7 @@ QUERIES = [
     ["w20000", "--json"],
     ["w1000"],
     ["w1 w1000"],
-    ["w1000", "--speaker", "voice 7"],
+    ["w100", "--speaker", "voice 7"],
     ["w1", "--speaker", "voice 7", "--class", "music"],
     ["w1", "--limit", "200"],
     ["w1 w2 w3", "--limit", "200"],
