@@ -15,6 +15,7 @@ from earmark.audio import (
     to_mono,
     write_audio,
 )
+from earmark.audio.reading import watcher
 from earmark.errors import EarmarkWarning, InputError
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -156,3 +157,12 @@ def test_loud_samples_do_not_wrap_and_a_failed_write_loses_nothing(tmp_path):
         write_audio(X, path, rate=44_100)
     assert path.read_text() == "before"
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_a_watcher_hears_how_far_reading_has_come(tmp_path):
+    write_audio(np.zeros(4 << 16), tmp_path / "a.wav", rate=16000)
+    shares = []
+    token = watcher.set(shares.append)
+    read_audio(tmp_path / "a.wav", rate=16000)
+    watcher.reset(token)
+    assert shares == pytest.approx([0.25, 0.5, 0.75, 1])

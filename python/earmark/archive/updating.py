@@ -4,6 +4,7 @@ import hashlib
 import os
 import sqlite3
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from earmark.archive.catalogue import LONGEST_S, NAME, Catalogue, File
 from earmark.atomic import replacing
-from earmark.errors import InputError
+from earmark.errors import EarmarkWarning, InputError
 from earmark.timeline import Index
 
 STATE = ".earmark"  # the hidden folder of an archive, for all that is not a result
@@ -28,6 +29,7 @@ def open_catalogue(path: Path, track: Track) -> Opened:
     status = path.stat()
     if not path.is_dir():
         return _updated(None, path.parent, {os.fsencode(path.name): (status.st_size, 0)}, iter)
+    os.scandir(path).close()  # so that an error names it as text
     own = path / STATE / NAME
     if not (found := dict(_walk(os.fsencode(path), b"", set()))) and not own.exists():
         return Catalogue(None), {}
@@ -51,7 +53,10 @@ def _walk(
             if entry.name.startswith(b".") or entry.name == b"lost+found":
                 continue
             if entry.is_dir():
-                if os.path.realpath(entry.path) not in visited:
+                if not os.access(entry.path, os.R_OK | os.X_OK):
+                    message = f"skipped {os.fsdecode(entry.path)}: it cannot be opened"
+                    warnings.warn(message, EarmarkWarning, stacklevel=2)
+                elif os.path.realpath(entry.path) not in visited:
                     yield from _walk(entry.path, within + entry.name + b"/", visited)
             elif entry.name[-5:].lower() == b".json" and entry.is_file():
                 status = entry.stat()

@@ -2,8 +2,9 @@
 
 import math
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
+from contextvars import ContextVar
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import groupby
@@ -22,6 +23,9 @@ Source = StrPath | ArrayLike
 
 _RATES = (100, 1_536_000)
 _RUN_UP_S = 0.25  # read around an excerpt, for the resampler to settle
+
+#: If set, it is told after each block what share of a file has been read.
+watcher: ContextVar[Callable[[float], object] | None] = ContextVar("watcher", default=None)
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,8 @@ def _excerpt(decoder: Decoder, rate: float, start: float, end: float) -> Iterato
     periods = int(max(0, start - _RUN_UP_S) * decoder.rate) // ratio.denominator
     position = periods * ratio.numerator
     first, last = round(start * rate), round(min(end * rate, 2**62))
+    watch = watcher.get()
+    n_samples = getattr(decoder, "duration", 0) * rate if watch else 0
     blocks: Generator[Block, None, None]
     with closing(decoder.blocks(periods * ratio.denominator)) as blocks:
         for block in _resampled(blocks, rate, Downmix(decoder.name)):
@@ -113,6 +119,8 @@ def _excerpt(decoder: Decoder, rate: float, start: float, end: float) -> Iterato
             if len(kept):
                 yield kept
             position += len(block)
+            if watch and n_samples:
+                watch(min(position / n_samples, 1))
             if position >= last:
                 return
 

@@ -2,12 +2,15 @@
 
 import csv
 import json
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 Record = dict[str, Any]
+
+_STEERING = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def write_json(records: Iterable[Record]) -> None:
@@ -33,9 +36,7 @@ def write(text: str) -> None:
 
 def printable(text: str) -> str:
     """`text` with anything that would steer a terminal, or break the line, spelled out."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return _STEERING.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def clock(seconds: float, decimals: int = 0) -> str:

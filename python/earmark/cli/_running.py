@@ -39,10 +39,7 @@ def showing_progress() -> Iterator[Callable[["Batch"], None]]:
     def state(batch: "Batch") -> str:
         text = f"{batch.n_done} of {batch.n_recordings} recordings"
         text += f", {len(batch.failures)} failed" * bool(batch.failures)
-        if batch.size_done:
-            left = (time.monotonic() - started) * (batch.size / batch.size_done - 1)
-            text += f", about {clock(left)} left"
-        return text
+        return text + _time_left(started, batch.size_done / max(batch.size, 1))
 
     def log(batch: "Batch") -> None:
         nonlocal logged
@@ -53,18 +50,44 @@ def showing_progress() -> Iterator[Callable[["Batch"], None]]:
     if not sys.stderr.isatty():
         yield log
         return
+    with reading_bar() as show:
+        yield lambda batch: show(state(batch), batch.size_done / max(batch.size, 1))
+
+
+@contextmanager
+def reading_bar() -> Iterator[Callable[[str, float], None]]:
+    """On a terminal, a bar that follows the audio that this process reads, or what it is shown."""
+    if not sys.stderr.isatty():
+        yield lambda text, share: None
+        return
     from rich import progress
     from rich.console import Console
 
+    from earmark.audio.reading import watcher
+
+    began, reached = time.monotonic(), 0.0
+
+    def show(text: str, share: float) -> None:
+        bar.update(task, description=text, completed=share, total=1 if share else None)
+
+    def watch(share: float) -> None:
+        nonlocal began, reached
+        if share < reached:  # Another pass, such as that for the words.
+            began = time.monotonic()
+        reached = share
+        show(f"{share:.0%}" + _time_left(began, share), share)
+
     columns = progress.BarColumn(), progress.TimeElapsedColumn(), "{task.description}"
     with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Looking for recordings", total=None)
-        yield lambda batch: bar.update(
-            task,
-            description=state(batch),
-            completed=batch.size_done,
-            total=batch.size if batch.size_done else None,
-        )
+        task, token = bar.add_task("", total=None), watcher.set(watch)
+        try:
+            yield show
+        finally:
+            watcher.reset(token)
+
+
+def _time_left(began: float, share: float) -> str:
+    return f", about {clock((time.monotonic() - began) * (1 / share - 1))} left" if share else ""
 
 
 def open_archive(path: Path) -> "Archive":

@@ -12,6 +12,7 @@ from earmark.cli._running import (
     conclude,
     executor_at,
     open_archive,
+    reading_bar,
     scheduler_option,
     showing_progress,
 )
@@ -69,7 +70,8 @@ def command(
     if output is None:
         if len(recordings := audio_files(audio)) != 1 or scheduler:
             raise click.UsageError("name a folder for the indexes with -o")
-        index, name = indexer(recordings[0]), recordings[0].stem
+        with reading_bar():
+            index, name = indexer(recordings[0]), recordings[0].stem
         click.echo(formats.render_index(index, format_name, tier=tier, recording=name), nl=False)
         return
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 import click
 
+from earmark.cli._running import reading_bar
 from earmark.errors import EarmarkWarning, InputError
 
 if TYPE_CHECKING:
@@ -77,7 +78,8 @@ def command(
         index, compared = _compared(read_index(labels), labels, references, tier)
         index = replace(index, audio=_recording(labels, index.audio, audio))
         title = labels.stem
-        write_page(index, page, references=compared, model=model, title=title, playable=sound)
+        with reading_bar():
+            write_page(index, page, references=compared, model=model, title=title, playable=sound)
     elif model:
         if audio or references:
             raise InputError(
