@@ -39,9 +39,10 @@ def pooled_prior(
         return prior
     counts = counts[used]
     centre, log_variance = (np.average(values, 0, counts) for values in (means, np.log(variances)))
-    variance = np.exp(log_variance)
+    # The harmonic mean, as a wide centre would swamp the narrow Gaussians.
+    variance = 1 / np.average(1 / variances, 0, counts)
     # From n frames, a standardised mean varies by 1 / n, and the log of a variance by 2 / n.
-    mean_count = _worth(((means - centre) ** 2 / variance)[:, varies], counts, counts.mean())
+    mean_count = _worth(((means - centre) ** 2 / variances)[:, varies], counts, counts.mean())
     variance_count = _worth(
         ((np.log(variances) - log_variance) ** 2 / 2)[:, varies], counts, counts.sum()
     )
