@@ -148,7 +148,8 @@ class Aligner:
 
     def _scores(self, values: Floats) -> Floats:
         scores, phone = self.acoustic.scores(values), self.acoustic.phones.index(self._garbage)
-        senones = np.unique(self.acoustic.senones[:, phone])
+        # Only the middle state: the outer ones keep it from nibbling at the edges of words.
+        senones = np.unique(self.acoustic.senones[:, phone, :, :, 1])
         anything = scores.max(axis=1, keepdims=True) - _GARBAGE_LOSS
         scores[:, senones] = np.maximum(scores[:, senones], anything)
         return scores
