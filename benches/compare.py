@@ -1,6 +1,6 @@
 """Print earmark's speed beside its peers', as a Markdown table.
 
-    uv run --group bench python -m benches.compare [--odd] [WORD...]
+    benches/run [--odd] [WORD...]
 
 Words keep the workloads whose names hold them all. Everything runs on one core, and is timed by
 the processor time that it uses, so that other programs disturb it little.

@@ -1,6 +1,6 @@
 """Print how earmark's time changes with a second core, and with ten times the frames.
 
-    uv run python -m benches.scaling
+    python -m benches.scaling
 
 The first is by the wall clock, so it needs two idle cores.
 """

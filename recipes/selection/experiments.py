@@ -1,6 +1,6 @@
 """The experiments of the events report (Bloit, 2007), over many seeds, as Markdown tables.
 
-uv run python -m recipes.selection.experiments [NAME...] [--seeds N] [--figures FOLDER]
+python -m recipes.selection.experiments [NAME...] [--seeds N] [--figures FOLDER]
 """
 
 import argparse
