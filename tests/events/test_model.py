@@ -141,7 +141,8 @@ def test_the_rehearsal_finds_a_mislabelled_take(takes):
 
 def test_bic_chooses_a_size_for_each_class(takes, concert):
     events = learn(takes.without("trill", "glissando"), method="bic")
-    assert all(1 < report.n_states <= report.n_gaussians for report in events.rehearsal.classes)
+    click, pluck = events.rehearsal.classes
+    assert click.n_gaussians < pluck.n_gaussians
     samples, played = synthetic.play(["click", "pluck"] * 3, RATE, seed=1)
     assert score_events(played, heard(events, samples)).onset.f1 == 1
 

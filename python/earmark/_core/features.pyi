@@ -56,6 +56,7 @@ class Analyser:
         fft_size: int,
         lead: int,
         pre_emphasis: float,
+        masking: float,
         sphinx: bool,
         descriptors: Sequence[Descriptor],
     ) -> None: ...

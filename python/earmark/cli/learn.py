@@ -32,6 +32,11 @@ from earmark.cli._order import order_options
     help="Train the classes against each other, or each alone with its size chosen by BIC.  "
     "[default: discriminative]",
 )
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(0.1, 100),
+    help="Lower it to name fewer stray sounds, raise it to drop fewer real ones.  [default: 1]",
+)
 @click.option("--seed", type=click.IntRange(0), help="Fixes all randomness.  [default: 0]")
 def command(
     takes: tuple[Path, ...],
@@ -41,6 +46,7 @@ def command(
     cues: Path | None,
     order: Literal["any", "takes"] | None,
     method: Literal["discriminative", "bic"] | None,
+    tolerance: float | None,
     seed: int | None,
 ) -> None:
     """Learn sounds from a few takes of each, and report how well they will be heard.
@@ -75,5 +81,5 @@ def command(
         method=method or (old.method if old else "discriminative"),
         seed=seed if seed is not None else old.seed if old else 0,
     ).expecting(expected)
-    events.save(output)
+    events.tolerating(tolerance or (old.tolerance if old else 1)).save(output)
     click.echo(events.rehearsal)

@@ -16,27 +16,26 @@ from earmark.frontend.stages import Floats
 from earmark.models import Mixtures
 
 _HIDDEN = 128
-_DIMENSIONS = 24
+_DIMENSIONS = 32
 _BATCH = 256
 _RATE = 0.01
 _DECAY = 0.1
 _JITTER = 0.5  # in standard deviations of each descriptor
-_BORROWED = 1.0
-_BALANCE = 0.5
-#: Neighbouring frames are far from independent, so each counts for less than one.
-_FRAME_WEIGHT = 0.35
+_BALANCE = 0.35  # States are drawn in proportion to this power of their frame counts.
 
 
 def train(
     frames: Floats,
     states: NDArray[np.intp],
     sounds: NDArray[np.intp],
+    frame_weight: float,
     n_steps: int,
     rng: np.random.Generator,
 ) -> tuple[tuple[Floats, ...], Mixtures]:
     """The network's layers, each with its bias as a last row, and a Gaussian for each state.
 
-    `sounds` numbers the sound that each frame belongs to, with -1 for the background.
+    `sounds` numbers the sound that each frame belongs to, with -1 for the background. The
+    variances are widened afterwards, so that each frame counts for `frame_weight`.
     """
     counts = np.bincount(states)
     priors = counts**_BALANCE / np.sum(counts**_BALANCE)
@@ -79,7 +78,7 @@ def train(
 
     weights = first[:-1] / spread[:, None]
     layers = np.vstack([weights, first[-1] - centre @ weights]), np.pad(second, ((0, 1), (0, 0)))
-    variances = np.full((len(means), 1, _DIMENSIONS), 1 / _FRAME_WEIGHT)
+    variances = np.full((len(means), 1, _DIMENSIONS), 1 / frame_weight)
     return layers, Mixtures(np.ones((len(means), 1)), means[:, None], variances)
 
 
@@ -106,7 +105,7 @@ def _shifts(
     ]
     offsets = np.array([(inputs[run] - means[states[run]]).mean(axis=0) for run in runs])
     shifts = offsets[rng.integers(len(runs), size=count)] * rng.choice(
-        np.array([-_BORROWED, _BORROWED], np.float32), (count, 1)
+        np.array([-1, 1], np.float32), (count, 1)
     )
     shifts[:, :-1] += _JITTER * rng.standard_normal((count, inputs.shape[1] - 1), np.float32)
     return np.asarray(shifts)

@@ -9,6 +9,7 @@ import numpy as np
 from earmark.errors import InputError
 from earmark.evaluation import match_events
 from earmark.events import bic, discriminative, effects
+from earmark.events.familiarity import Familiarity
 from earmark.events.order import Order
 from earmark.events.performance import PLAINLY, Manner, Performance, perform
 from earmark.events.plans import Plan, pitch_spread
@@ -24,11 +25,13 @@ Method = Literal["discriminative", "bic"]
 
 MOST_CLASSES = 100
 _N_FOLDS = 5
-_PLAYINGS = 60  # of each class, at least
-_LEAST_PLAYINGS = 300  # of all classes together
+_PLAYINGS = 100  # of each class, at least
+_LEAST_PLAYINGS = 600  # of all classes together
 _PRACTICE_S = 500  # the most that is played, unless one playing of each take needs more
-_STRANGERS = 0.25
-_TRIAL_STEPS, _FINAL_STEPS = 200, 800
+_STRANGERS = 0.1
+#: Sounds may be this strange. Transposed practice is so varied that real notes lie well within it.
+_TOLERANCES = {"timbre": 2.0, "technique": 1.5}
+_TRIAL_STEPS, _FINAL_STEPS = 200, 700
 _CLEAR_GAIN = 0.05  # in F1; a smaller one is luck, with so few takes
 _SAME_PITCH = 2.0  # semitones
 
@@ -79,7 +82,7 @@ def train(
     if method not in get_args(Method):
         raise InputError(f"the method must be discriminative or bic, not {method!r}")
     spread = pitch_spread(takes)
-    folds = _rehearse(takes, Manner(semitones=np.clip(spread, 1, 4)), np.random.default_rng(seed))
+    folds = _rehearse(takes, Manner(semitones=np.clip(spread, 1.5, 4)), np.random.default_rng(seed))
 
     def fit(plan: Plan, folds: Sequence[_Fold], n_steps: int) -> Recogniser:
         scenes = [fold.practice for fold in folds]
@@ -157,26 +160,29 @@ def _fit(
     labels, frontends = tuple(takes.counts), plan.frontends(takes.bandwidth_hz)
     frames = [scene.frames(frontends) for scene in scenes]
     timelines = [scene.timeline for scene in scenes]
-    if method == "bic":
-        return Recogniser(
-            labels, frontends, *bic.train(labels, frames, timelines, rng), Order.free(labels)
-        )
     layout = Layout.of(labels, timelines, plan.growth)
-    aligned = [
-        layout.align(scene.timeline, len(part)) for scene, part in zip(scenes, frames, strict=True)
-    ]
-    states, sounds = np.hstack(aligned)
-    n_steps = round(n_steps * max(1, len(labels) / 10) ** 0.5)
-    layers, emissions = discriminative.train(np.vstack(frames), states, sounds, n_steps, rng)
-    models = layout.sounds(emissions), layout.rests(emissions)
-    return Recogniser(labels, frontends, layers, *models, Order.free(labels))
+    states, sounds = np.hstack(list(map(layout.align, timelines, map(len, frames))))
+    everything = np.vstack(frames)
+    if method == "bic":
+        layers, models, rests = bic.train(labels, frames, timelines, rng)
+    else:
+        n_steps = round(n_steps * max(1, len(labels) / 10) ** 0.5)
+        layers, emissions = discriminative.train(
+            everything, states, sounds, layout.frame_weight, n_steps, rng
+        )
+        models, rests = layout.sounds(emissions), layout.rests(emissions)
+    familiarity = Familiarity.of(everything, states, layout.firsts)
+    tolerance = _TOLERANCES[plan.descriptors] * (1 + 0.3 / min(takes.counts.values()))
+    return Recogniser(
+        labels, frontends, layers, models, rests, familiarity, tolerance, Order.free(labels)
+    )
 
 
 def _test(recogniser: Recogniser, scene: _Scene) -> tuple[list[Outcome], int]:
     """How each sound was heard, and how many were invented."""
-    points = recogniser.network().push(scene.frames(recogniser.frontends))
-    evidence = recogniser.evidence(points)[:, :-1]
-    found = Timeline(recogniser.decode([points]))
+    frames = scene.frames(recogniser.frontends)
+    evidence = recogniser.evidence(frames)[:, : len(recogniser.labels)]
+    found = Timeline(recogniser.decode([frames]))
     tolerance = np.clip(np.mean([sound.duration for sound in scene.timeline]) / 4, 0.05, 0.2)
     pairs = match_events(scene.timeline, found, tolerance=tolerance)
     outcomes = []

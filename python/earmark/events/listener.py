@@ -15,12 +15,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from earmark.audio import to_mono
 from earmark.errors import InputError
-from earmark.events.recogniser import Points, Recogniser, Step, confidence
+from earmark.events.recogniser import Describer, Recogniser, Step
 from earmark.events.takes import CLOCK, RATE
 from earmark.frontend import Resampler
 from earmark.frontend.stages import Floats
 
 LONGEST_LATENCY_S = 10.0
+# Paths live on for this many frames after a cue, unless they fall this many nats behind.
+_DOUBT, _BEAM = 250, 50.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,18 +73,16 @@ class Listener:
         #: An onset that moves by no more frames than this is still the same one.
         self._slack = min(max(self._lag // 2, 4), 12)
 
-        self._recogniser, self._points, self._stream = (
-            recogniser,
-            Points(recogniser),
-            recogniser.stream(),
-        )
+        self._recogniser, self._describer = recogniser, Describer(recogniser.frontends)
+        self._network, loop = recogniser.network(), recogniser.loop
+        self._stream = loop.hmm.stream(self._lag + _DOUBT, labels=loop.labels, beam=_BEAM)
         self._waiting: list[Floats] = []
-        self._n_samples = self._n_frames = self._n_decided = 0
+        self._n_heard = self._n_samples = self._n_frames = self._n_decided = 0
         self._recent: deque[Floats] = deque(maxlen=self._lag + self._slack + 1)
         #: The first frame and the member of each recent pass on which all paths agree.
         self._passes: deque[tuple[int, int]] = deque(maxlen=self._lag + 2)
-        self._last_begin = -self._slack - 1
-        self._guess: tuple[int, Step] | None = None
+        self._last_begin = self._last_guess = -self._slack - 1
+        self._guess: Step | None = None
         self._open: Cue | None = None
 
     def push(self, samples: ArrayLike) -> list[Cue]:
@@ -90,30 +90,31 @@ class Listener:
         block = np.asarray(samples)
         if block.ndim != 1 or block.dtype != np.float32 or not abs(block @ block) < 1e18:
             block = to_mono(block)
+        self._n_heard += len(block)
         block = self._resampler.push(np.ascontiguousarray(block))
         self._waiting.append(block)
         self._n_samples += len(block)
         if self._n_samples < (self._n_frames + 1) * CLOCK.hop_samples:
             return []
         block, self._waiting = np.concatenate(self._waiting), []
-        return self._hear(self._points.push(block))
+        return self._hear(self._describer.push(block))
 
     def finish(self) -> list[Cue]:
         """End the stream, and give the cues that were still undecided."""
         self._waiting.append(self._resampler.finish())
-        self._n_samples += len(self._waiting[-1])
-        cues = self._hear(self._points.push(np.concatenate(self._waiting)))
-        cues += self._hear(self._points.finish())
+        cues = self._hear(self._describer.push(np.concatenate(self._waiting)))
+        cues += self._hear(self._describer.finish())
         undecided = self._stream.tentative()
         for frame in range(max(self._n_frames - self._lag, 0), self._n_frames):
             self._settle(frame, undecided, cues)
-        self._close(self._n_samples / RATE, cues)
+        self._close(self._n_heard / self.rate, cues)
         return cues
 
-    def _hear(self, points: Floats) -> list[Cue]:
+    def _hear(self, frames: Floats) -> list[Cue]:
         cues: list[Cue] = []
+        points = self._network.push(frames)
         for i in range(len(points)):
-            self._recent.append(points[i])
+            self._recent.append(frames[i])
             self._n_frames += 1
             for label in self._stream.push(points[i : i + 1]).tolist():
                 if label % 2:
@@ -137,9 +138,10 @@ class Listener:
         return first, self._recogniser.steps[member]
 
     def _venture(self, first: int, step: Step, cues: list[Cue]) -> None:
-        if not self._guess or self._guess[1] != step or abs(self._guess[0] - first) > self._slack:
-            self._guess = first, step
-            cues.append(self._cue("guess", first, self._n_frames, step))
+        is_new = step != self._guess or abs(first - self._last_guess) > self._slack
+        if is_new and (cue := self._cue("guess", first, self._n_frames, step)):
+            self._guess, self._last_guess = step, first
+            cues.append(cue)
 
     def _settle(self, frame: int, undecided: NDArray[np.int64], cues: list[Cue]) -> None:
         first, step = self._pass_at(frame, undecided)
@@ -147,22 +149,26 @@ class Listener:
             return
         self._close(CLOCK.seconds(frame), cues)
         if step:
-            if not self._guess or self._guess[0] <= self._last_begin + self._slack:
-                self._venture(frame, step, cues)
             end = self._n_frames
             while (later := self._pass_at(end - 1, undecided)[0]) > frame:
                 end = later
-            self._open, self._last_begin = self._cue("begin", frame, end, step), frame
-            cues.append(self._open)
+            self._open = self._cue("begin", frame, end, step)
+            if self._open:
+                if self._last_guess <= self._last_begin + self._slack:
+                    cues.append(replace(self._open, kind="guess"))
+                cues.append(self._open)
+            self._last_begin = frame
 
     def _close(self, time: float, cues: list[Cue]) -> None:
         if self._open:
             cues.append(replace(self._open, kind="end", time=time))
             self._open = None
 
-    def _cue(self, kind: Literal["guess", "begin"], first: int, end: int, step: Step) -> Cue:
+    def _cue(self, kind: Literal["guess", "begin"], first: int, end: int, step: Step) -> Cue | None:
+        """None if the sound is like nothing taught."""
         oldest = self._n_frames - len(self._recent)
-        points = np.array(list(self._recent)[max(first - oldest, 0) : end - oldest])
-        total = self._recogniser.evidence(points).sum(axis=0, dtype=float)
-        sure = confidence(total, len(points), step)
-        return Cue(kind, step.label, CLOCK.seconds(first), sure, step.position)
+        frames = np.array(list(self._recent)[max(first - oldest, 0) : end - oldest])
+        total = self._recogniser.evidence(frames).sum(axis=0)
+        if (confidence := self._recogniser.confidence(total, len(frames), step)) is None:
+            return None
+        return Cue(kind, step.label, CLOCK.seconds(first), confidence, step.position)

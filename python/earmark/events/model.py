@@ -14,7 +14,7 @@ from earmark.events.listener import Cue, Listener
 from earmark.events.order import Order
 from earmark.events.plans import Plan
 from earmark.events.reading import read_takes
-from earmark.events.recogniser import Points, Recogniser
+from earmark.events.recogniser import Describer, Recogniser, details
 from earmark.events.rehearsal import Rehearsal
 from earmark.events.takes import RATE, Takes
 from earmark.frontend.stages import Floats
@@ -35,8 +35,8 @@ class Events(Value):
         What it was learned from.
     rehearsal
         How well to expect each class to be heard. Print it.
-    order
-        See `expecting`.
+    order, tolerance
+        See `expecting` and `tolerating`.
     """
 
     kind: ClassVar[str] = "events"
@@ -47,6 +47,7 @@ class Events(Value):
     method: Method
     seed: int
     order: Expectation = "any"
+    tolerance: float = 1.0
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -61,14 +62,14 @@ class Events(Value):
         """
         if latency is not None:
             return Timeline(_segments(self._listen(source, source_rate, latency)))
-        points, n_samples = Points(self.recogniser), 0
+        describer, n_samples = Describer(self.recogniser.frontends), 0
 
         def blocks() -> Iterator[Floats]:
             nonlocal n_samples
             for block in read_blocks(source, rate=RATE, source_rate=source_rate):
                 n_samples += len(block)
-                yield points.push(block)
-            yield points.finish()
+                yield describer.push(block)
+            yield describer.finish()
 
         found = list(self.recogniser.decode(blocks()))
         return Timeline(replace(s, end=min(s.end, n_samples / RATE)) for s in found)
@@ -103,8 +104,21 @@ class Events(Value):
             raise InputError(f'the order is "any", "takes" or a list of labels, not {order!r}')
         return replace(self, recogniser=replace(self.recogniser, order=chain), order=order)
 
+    def tolerating(self, tolerance: float) -> Self:
+        """Set how unlike its takes a sound may be and still be named, without learning again.
+
+        1 is the default. At 0.7 fewer stray sounds are named; at 2 hardly any sound is dropped.
+        """
+        if not 0.1 <= tolerance <= 100:
+            raise InputError(f"the tolerance must lie between 0.1 and 100, not {tolerance}")
+        limit = self.recogniser.tolerance / self.tolerance * tolerance
+        return replace(
+            self, recogniser=replace(self.recogniser, tolerance=limit), tolerance=tolerance
+        )
+
     def _learned_again(self, takes: Takes) -> "Events":
-        return learn(takes, method=self.method, seed=self.seed).expecting(self.order)
+        learned = learn(takes, method=self.method, seed=self.seed)
+        return learned.expecting(self.order).tolerating(self.tolerance)
 
     def _listen(self, source: Source, source_rate: int | None, latency: float) -> Iterator[Cue]:
         rate = audio_info(source).rate if isinstance(source, str | PathLike) else source_rate
@@ -127,6 +141,7 @@ class Events(Value):
             record["method"],
             record["seed"],
             record["order"] if isinstance(record["order"], str) else tuple(record["order"]),
+            record["tolerance"],
         )
 
     def __repr__(self) -> str:
@@ -173,7 +188,4 @@ def _segments(cues: Iterable[Cue]) -> Iterator[Segment]:
         if cue.kind == "begin":
             start = cue.time
         elif cue.kind == "end":
-            details = {"confidence": cue.confidence, "position": cue.position}
-            yield Segment(
-                start, cue.time, cue.label, {k: v for k, v in details.items() if v is not None}
-            )
+            yield Segment(start, cue.time, cue.label, details(cue.confidence, cue.position))

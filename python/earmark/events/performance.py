@@ -20,11 +20,11 @@ _PHRASE = 6  # sounds played in one room
 
 @dataclass(frozen=True)
 class Manner:
-    """How freely takes are played. Sizes are standard deviations; shares are probabilities."""
+    """How freely takes are played. Sizes are typical changes; shares are probabilities."""
 
-    semitones: float = 1.0
+    semitones: float = 1.5
     gain_db: float = 4.0
-    colour_db: float = 3.0
+    colour_db: float = 3.5
     cut_share: float = 0.3
     overlap_share: float = 0.4
     room_gain_db: float = 6.0
@@ -68,7 +68,7 @@ def perform(
             phrase = effects.reverberated(phrase, rng.uniform(0.2, 0.9), -rng.uniform(3, 15), rng)
         if rng.random() < manner.noise_share:
             hiss = _looped(noises[rng.integers(len(noises))], len(phrase), rng)
-            phrase += hiss * effects.gain(-rng.uniform(40, 65))
+            phrase += hiss * effects.gain(-rng.uniform(28, 65))
         phrases.append(phrase * effects.gain(rng.normal(0, manner.room_gain_db)))
         offset += len(phrase)
     return Performance(np.concatenate(phrases), Timeline(segments))
@@ -80,8 +80,9 @@ def _render(take: Take, manner: Manner, rng: np.random.Generator) -> tuple[Float
     if rng.random() < manner.cut_share:
         length = round(length * rng.uniform(0.4, 0.9))
         samples = faded(samples[: LEAD + length + 640], 0, min(1280, length))
-    speed = 2 ** (np.clip(rng.normal(0, manner.semitones), -12, 12) / 12)
-    samples, speed = effects.reshaped(samples, speed, manner.colour_db, rng)
+    boldness = rng.exponential()  # Most playings stay near the take, and a few go far.
+    speed = 2 ** (np.clip(rng.normal(0, boldness * manner.semitones), -12, 12) / 12)
+    samples, speed = effects.reshaped(samples, speed, boldness * manner.colour_db, rng)
     return (
         samples * effects.gain(rng.normal(0, manner.gain_db)),
         round(LEAD / speed),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any, Literal
 
 import numpy as np
@@ -27,6 +28,8 @@ from earmark.frontend import (
 
 _ATTACK_WINDOW_S = 0.016
 _HIGHEST_HZ = 14000.0
+_RANGE_DB, _FLOOR = 60, 1e-13
+_PITCHED = 0.22  # harmonicity
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,8 @@ def _causal(
     descriptors: list[Descriptor], window_s: float, smoothing_s: float | None = None
 ) -> Frontend:
     return Frontend(
-        descriptors,
+        [replace(descriptor, floor=_FLOOR) for descriptor in descriptors],
+        range_db=_RANGE_DB,
         rate=RATE,
         window_s=window_s,
         hop_s=CLOCK.hop_s,
@@ -118,7 +122,7 @@ def _causal(
 def pitch_spread(takes: Takes) -> float:
     """How many semitones the pitched takes of a class lie from its middle one, typically.
 
-    It is 0 unless most takes are pitched.
+    It is 0 unless a third of the takes are pitched.
     """
     frontend = _causal([Energy(), Pitch()], 0.064)
     pitches: dict[str, list[float]] = {}
@@ -126,13 +130,10 @@ def pitch_spread(takes: Takes) -> float:
     for take in taught:
         frames = frontend.frames(take.samples[: 2 * RATE].astype(np.float32), source_rate=RATE)
         loud = frames["energy"] > frames["energy"].max() - 3
-        if np.median(frames["pitch_harmonicity"][loud]) > 0.35:
+        if np.median(frames["pitch_harmonicity"][loud]) > _PITCHED:
             pitches.setdefault(take.label, []).append(12 * np.median(frames["pitch"][loud]))
-    gaps = [
-        abs(a - b) for group in pitches.values() for i, a in enumerate(group) for b in group[:i]
-    ]
-    return (
-        float(np.median(gaps))
-        if gaps and 2 * sum(map(len, pitches.values())) > len(taught)
-        else 0.0
-    )
+    gaps = np.array([abs(a - b) for own in pitches.values() for a, b in combinations(own, 2)])
+    if not len(gaps) or 3 * sum(map(len, pitches.values())) <= len(taught):
+        return 0.0
+    # Whole octaves are as likely to be mistakes of measurement.
+    return float(np.median(gaps)) if np.median(abs((gaps + 6) % 12 - 6)) > 1 else 0.0

@@ -18,6 +18,7 @@ from earmark.timeline import Timeline
 
 _OLDEST = 64  # frames of age after which a sound stays in one state
 _SHORTEST = 5  # frames
+_LEAST = 0.8  # of the shortest playing
 _TAIL = 6  # frames after a sound's end that still belong to its class
 _RIGIDITY = 0.8  # the share of a state's usual length that a path must spend in it
 #: The chance, each frame, that a sound begins: in a tail, and in the background.
@@ -47,9 +48,15 @@ class Layout:
         grid = [0]
         while (age := max(grid[-1] + 1, round(grid[-1] * growth + 0.4))) < _OLDEST:
             grid.append(age)
-        sounds = [sound for timeline in timelines for sound in timeline]
+        sounds = [
+            (sound.label, min(sound.end, following) - sound.start)
+            for timeline in timelines
+            for sound, following in zip(
+                timeline, [*(s.start for s in timeline[1:]), np.inf], strict=True
+            )
+        ]
         lengths = tuple(
-            np.array([max(2, CLOCK.count(s.duration)) for s in sounds if s.label == label])
+            np.array([max(2, CLOCK.count(seconds)) for name, seconds in sounds if name == label])
             for label in labels
         )
         ages = tuple(np.array([age for age in grid if age < np.percentile(n, 90)]) for n in lengths)
@@ -59,6 +66,11 @@ class Layout:
     def firsts(self) -> Integers:
         """Each class's first state, then the number of states."""
         return np.cumsum([1] + [len(ages) + 1 for ages in self.ages])
+
+    @property
+    def frame_weight(self) -> float:
+        """What a frame's evidence is worth. Frames repeat each other, most in long sounds."""
+        return float(np.clip(1.6 / np.sqrt(np.hstack(self.lengths).mean()), 0.12, 0.4))
 
     def align(self, timeline: Timeline, n_frames: int) -> tuple[Integers, Integers]:
         """The state of each frame, and the number of its sound or else -1."""
@@ -100,9 +112,8 @@ def _left_right(ages: Integers, lengths: Integers, emissions: Mixtures) -> Hmm:
     least = np.maximum(np.round(_RIGIDITY * usual), 1).astype(int)
     least[-1] = 1
     counts = reached.sum(axis=0)
-    ending = np.append(
-        (counts[:-1] - counts[1:] + 0.5) / (counts[:-1] + 1) * (ages[1:] >= _SHORTEST), 1
-    )
+    ending = (counts[:-1] - counts[1:] + 0.5) / (counts[:-1] + 1)
+    ending = np.append(ending * (ages[1:] >= max(_SHORTEST, _LEAST * lengths.min())), 1)
     leaving = np.minimum(1 / (usual - least + 1), 0.9)
     transitions = np.diag(1 - leaving) + np.diag((leaving * (1 - ending))[:-1], 1)
     model = Hmm(np.eye(len(ages))[0], transitions, emissions, exit=leaving * ending)

@@ -304,7 +304,7 @@ class Pitch(Descriptor):
         octaves = np.arange(round(24 * np.log2(low_hz / 440)), 24 * np.log2(high_hz / 440)) / 24
         harmonic = hz / (440 * 2 ** octaves[:, None])
         inside = (harmonic > 0.5) & (harmonic < 8.5)
-        combs = np.cos(2 * np.pi * harmonic) * np.sqrt(np.minimum(harmonic, 2)) * inside
+        combs = np.cos(2 * np.pi * harmonic) * inside
         # A flat spectrum must match no comb.
         combs -= inside * combs.sum(axis=1, keepdims=True) / inside.sum(axis=1, keepdims=True)
         combs /= np.linalg.norm(combs, axis=1, keepdims=True)

@@ -36,6 +36,8 @@ class Frontend:
         window shows a new sound at once.
     pre_emphasis
         `a` in y[n] = x[n] - a x[n - 1].
+    range_db
+        Detail this far below a frame's mean power is masked, whatever the frame's level.
     framing
         `"centred"` centres each window on its hop and `"causal"` ends it there. Both give a frame
         for every hop begun, and ignore a constant offset. `"sphinx"` is CMU Sphinx's framing and
@@ -60,6 +62,7 @@ class Frontend:
     hop_s: float = 0.01
     taper: Literal["hann", "hamming", "late"] = "hamming"
     pre_emphasis: float = 0.0
+    range_db: float | None = None
     framing: Literal["centred", "causal", "sphinx"] = "centred"
     deltas: Deltas | None = None
     smoothing_s: float | None = None
@@ -82,6 +85,8 @@ class Frontend:
             raise InputError(f"hop_s must lie between one sample and window_s, not {self.hop_s}")
         if not 0 <= self.pre_emphasis <= 1:
             raise InputError(f"pre_emphasis must lie between 0 and 1, not {self.pre_emphasis}")
+        if self.range_db is not None and not self.range_db >= 0:
+            raise InputError(f"range_db must be 0 or more, not {self.range_db}")
         if self.smoothing_s is not None and not self.smoothing_s > 0:
             raise InputError(f"smoothing_s must be above 0, not {self.smoothing_s}")
         if twice := [name for name, n in Counter(self._all_columns).items() if n > 1]:
@@ -140,6 +145,7 @@ class Frontend:
             self._fft_size,
             self._lead,
             self.pre_emphasis,
+            0 if self.range_db is None else 10 ** (-self.range_db / 10),
             self.framing == "sphinx",
             self._kernels,
         )

@@ -52,6 +52,7 @@ fn analysis(criterion: &mut Criterion) {
             fft_size: 512,
             lead: 120,
             pre_emphasis: 0.97,
+            masking: 0.0,
             sphinx: false,
         };
         let mut analyser = Analyser::new(framing, vec![descriptor]).unwrap();

@@ -56,6 +56,8 @@ struct Engine<S: Simd> {
     /// Removing the mean under these weights empties the lowest bin. None keeps the mean.
     mean_weights: Vec<f32>,
     fft: Fft<S>,
+    /// Each bin's weight in the power that is added to all. None adds nothing.
+    masking: Vec<f32>,
     meters: Vec<(Box<dyn Meter<S>>, usize)>,
     samples: Vec<Lanes<S>>,
     power: Vec<Lanes<S>>,
@@ -80,6 +82,10 @@ impl<S: Simd> Engine<S> {
             hop: framing.hop,
             mean_weights: window.iter().map(|&weight| (f64::from(weight) / total) as f32).collect(),
             fft: Fft::new(simd, &framing.window, framing.fft_size),
+            masking: vec![
+                framing.masking / n_bins as f32;
+                n_bins * usize::from(framing.masking > 0.0)
+            ],
             samples: zeros(framing.window.len()),
             power: zeros(n_bins),
             columns: zeros(widths.iter().sum()),
@@ -96,6 +102,12 @@ impl<S: Simd> Engine<S> {
             self.framer.take(simd, n_frames, &mut self.samples);
             let mean = weighted_sum(simd, &self.samples, &self.mean_weights);
             self.fft.power(simd, &self.samples, mean, &mut self.power);
+            if !self.masking.is_empty() {
+                let mask = weighted_sum(simd, &self.power, &self.masking);
+                for power in &mut self.power {
+                    *power += mask;
+                }
+            }
             let batch = Batch { samples: &self.samples, mean, power: &self.power, n_frames };
             let mut first = 0;
             for (meter, width) in &mut self.meters {

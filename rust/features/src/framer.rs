@@ -17,6 +17,8 @@ pub struct Framing {
     /// Samples by which each window starts before its hop.
     pub lead: usize,
     pub pre_emphasis: f32,
+    /// The share of its mean power that is added to every bin of a frame.
+    pub masking: f32,
     /// Frames as CMU Sphinx does: zeros beyond the ends, no removal of the mean, and one partial
     /// frame. Otherwise the end samples are held, and every hop that has begun gets a frame.
     pub sphinx: bool,

@@ -43,17 +43,19 @@ pub struct Analyser(Option<kernels::Analyser>);
 #[pymethods]
 impl Analyser {
     #[new]
+    #[expect(clippy::too_many_arguments, reason = "they are the fields of a framing")]
     fn new(
         window: PyReadonlyArray1<f32>,
         hop: usize,
         fft_size: usize,
         lead: usize,
         pre_emphasis: f32,
+        masking: f32,
         sphinx: bool,
         descriptors: Vec<PyRef<Descriptor>>,
     ) -> PyResult<Self> {
         let window = window.as_array().to_vec();
-        let framing = Framing { window, hop, fft_size, lead, pre_emphasis, sphinx };
+        let framing = Framing { window, hop, fft_size, lead, pre_emphasis, masking, sphinx };
         let descriptors = descriptors.iter().map(|descriptor| descriptor.0.clone()).collect();
         Ok(Self(Some(kernels::Analyser::new(framing, descriptors).map_err(refuse)?)))
     }

@@ -1,0 +1,327 @@
+"""Prints the tables of docs/measurements/events.md.
+
+python recipes/events/measure.py CORPUS CACHE [TABLE...]
+
+CACHE is a folder for the learned models. Empty it after changing earmark.
+"""
+
+import resource
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from dataclasses import replace
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+from corpus import FAMILIES, Task, f1_by_family, print_table
+from earmark import Timeline, learn
+from earmark.audio import audio_files, read_audio, write_audio
+from earmark.evaluation import match_events
+from earmark.events import Plan
+from earmark.events.recogniser import Describer
+from earmark.events.takes import CLOCK, LEAD, RATE
+from scipy.signal import fftconvolve
+
+
+def offline(task, recording):
+    return recording.detect(task.events)
+
+
+def live(task, recording):
+    return recording.detect(task.events, task.latency)
+
+
+def by_family(tasks, values, summary=np.mean):
+    """`values(task)` gives a list; lists are pooled within each family."""
+    pooled = defaultdict(list)
+    for task in tasks:
+        pooled[task.family] += values(task)
+    return [summary(pooled[family]) for family in FAMILIES]
+
+
+def accuracy(tasks):
+    def rows():
+        for name, detect in (("Offline", offline), ("Live", live)):
+            yield f"{name}, all", f1_by_family(tasks, detect)
+            yield f"{name}, development", f1_by_family(tasks, detect, lambda r: not r.held_out)
+            yield f"{name}, held out", f1_by_family(tasks, detect, lambda r: r.held_out)
+
+    print_table("F1", rows())
+    longest = by_family(tasks, lambda task: [task.seconds_to_learn()], max)
+    usual = by_family(tasks, lambda task: [task.seconds_to_learn()], np.median)
+    print_table("Seconds to learn", [("Median", usual), ("Longest", longest)], "{:.1f}")
+
+
+def methods(tasks):
+    def variant(name, **options):
+        models = {
+            t.name: t.model(name, lambda t=t: learn(t.events.takes, **options)) for t in tasks
+        }
+        return f1_by_family(tasks, lambda task, recording: recording.detect(models[task.name]))
+
+    def rows():
+        yield "Another seed", variant("seed", seed=1)
+        yield "Always timbre", variant("timbre", plan=Plan("timbre"))
+        yield "Always technique", variant("technique", plan=Plan("technique"))
+        yield "Baum-Welch and BIC", variant("bic", method="bic")
+
+    print_table("F1 offline", rows())
+
+
+def folders(tasks):
+    """Write each class's takes into one file, with the room between them, and learn from that."""
+
+    def from_folders(task):
+        takes, rng = task.events.takes, np.random.default_rng(0)
+        with tempfile.TemporaryDirectory() as root:
+            for label in takes.counts:
+                clips = [np.pad(t.samples, RATE // 3) for t in takes.takes if t.label == label]
+                samples = np.concatenate(clips).astype(np.float32)
+                quiet = np.percentile(np.abs(takes.room.astype(np.float32)), 50)
+                (Path(root) / label).mkdir()
+                write_audio(
+                    samples + rng.normal(0, quiet, len(samples)), f"{root}/{label}/a.wav", rate=RATE
+                )
+            return learn(root)
+
+    models = {
+        task.name: task.model("folders", lambda task=task: from_folders(task)) for task in tasks
+    }
+    f1 = f1_by_family(tasks, lambda task, recording: recording.detect(models[task.name]))
+    print_table("F1 offline", [("From class folders", f1)])
+
+
+def latency(tasks):
+    def baseline(labels_of):
+        def detect(task, recording):
+            recogniser = task.events.recogniser
+            samples = read_audio(recording.samples, rate=RATE, source_rate=recording.rate)
+            points = recogniser.network().push(Describer(recogniser.frontends).push(samples))
+            spans = zip(
+                *recogniser.loop.spans(labels_of(recogniser.loop, points, task)), strict=True
+            )
+            return Timeline(
+                (CLOCK.seconds(first), CLOCK.seconds(end), step.label)
+                for first, end, member in spans
+                if (step := recogniser.steps[member])
+            )
+
+        return f1_by_family(tasks, detect)
+
+    def forward(loop, points, task):
+        return loop.labels[loop.hmm.filter().push(points).argmax(axis=1)]
+
+    def forced(loop, points, task):
+        stream = loop.hmm.stream(int(task.latency / CLOCK.hop_s) - 1, labels=loop.labels)
+        return np.concatenate([stream.push(points), stream.finish()])
+
+    def rows():
+        yield "Forward variable, 8 ms", baseline(forward)
+        for ms in (10, 20, 30, 50, 100, 200, 500, 1000):
+            yield f"{ms} ms", f1_by_family(tasks, lambda t, r, ms=ms: r.detect(t.events, ms / 1000))
+        yield "Forced commits, 50 ms (notes 500 ms)", baseline(forced)
+
+    print_table("F1 by latency", rows())
+
+
+def guesses(tasks):
+    """For each sound, how soon the latest guess was right and stayed so until the final cue."""
+
+    def delays(task):
+        found = []
+        for recording in task.recordings:
+            listener, heard = task.events.listener(recording.rate, task.latency), []
+            for first in range(0, len(recording.samples), 128):
+                cues = listener.push(recording.samples[first : first + 128])
+                heard += [
+                    (cue, (first + 128) / recording.rate) for cue in cues if cue.kind == "guess"
+                ]
+            for sound in recording.truth:
+                delay = np.inf
+                for cue, now in heard:
+                    if (
+                        abs(cue.time - sound.start) <= task.tolerance
+                        and now < sound.start + task.latency + 0.01
+                    ):
+                        delay = (
+                            min(delay, now - sound.start) if cue.label == sound.label else np.inf
+                        )
+                found.append(1000 * delay)
+        return found
+
+    known = {task.name: delays(task) for task in tasks}
+    print_table(
+        "Guess right within",
+        [
+            (f"{ms} ms", by_family(tasks, lambda task, ms=ms: [d <= ms for d in known[task.name]]))
+            for ms in (10, 20, 30, 50, 200, 500)
+        ],
+        "{:.0%}",
+    )
+
+
+def confidence(tasks):
+    print("\n| Confidence | Events offline | Right | Events live | Right |\n|---|---|---|---|---|")
+    outcomes = [
+        np.array(
+            [
+                (found.confidence, bool(truth) and truth.label == found.label)
+                for task in tasks
+                for r in task.recordings
+                for truth, found in match_events(r.truth, detect(task, r), tolerance=task.tolerance)
+                if found
+            ]
+        )
+        for detect in (offline, live)
+    ]
+    for low, high in ((0, 0.5), (0.5, 0.7), (0.7, 0.9), (0.9, 0.97), (0.97, 1)):
+        groups = [right[(low < sure) & (sure <= high)] for sure, right in (o.T for o in outcomes)]
+        print(f"| {low} to {high} | {' | '.join(f'{len(g)} | {g.mean():.0%}' for g in groups)} |")
+
+
+def robustness(tasks):
+    def room(decay_s, wet_db):
+        def change(samples, rate, rng):
+            # Separate echoes that thicken and darken, unlike the plain decay used in learning.
+            times = np.arange(round(decay_s * rate)) / rate
+            echoes = rng.normal(size=len(times)) * (rng.random(len(times)) < 0.002 + 10 * times**2)
+            echoes = np.convolve(
+                echoes * 10 ** (-3 * times / decay_s) * (times > 0.003), [1, 0.7, 0.4]
+            )
+            return (
+                samples
+                + fftconvolve(samples, echoes * 10 ** (wet_db / 20) / np.linalg.norm(echoes))[
+                    : len(samples)
+                ]
+            )
+
+        return change
+
+    changes = {f"{db:+} dB": lambda x, *_, db=db: x * 10 ** (db / 20) for db in (-20, -10, 10, 20)}
+    changes["Room: 0.5 s, echo 6 dB below"] = room(0.5, -6)
+    changes["Hall: 1.5 s, echo as loud"] = room(1.5, 0)
+    changes["Hiss 20 dB below"] = lambda x, _, rng: x + rng.normal(0, x.std() / 10, len(x))
+
+    def measure(change):
+        def detect(task, recording):
+            samples = change(recording.samples, recording.rate, np.random.default_rng(0))
+            return replace(recording, samples=samples).detect(task.events)
+
+        return f1_by_family(tasks, detect)
+
+    print_table("F1 offline", ((name, measure(change)) for name, change in changes.items()))
+
+
+def rejection(tasks):
+    clips = [
+        read_audio(path, rate=RATE) for path in audio_files(tasks[0].folder.parents[1] / "noise")
+    ]
+    clips = [clip / np.abs(clip).max() for clip in clips]
+    some = [task for i, task in enumerate(tasks) if task.family != "beatbox" or i % 3 == 0]
+
+    def noise(task, decibels, tolerance=1, is_live=False):
+        events = task.events.tolerating(tolerance)
+        peak = np.median([np.abs(take.samples[LEAD:]).max() for take in events.takes.takes])
+        gain, latency = np.float32(peak * 10 ** (decibels / 20)), task.latency if is_live else None
+        heard = [events.detect(clip * gain, source_rate=RATE, latency=latency) for clip in clips]
+        return [
+            60 * len(found) / (len(clip) / RATE) for found, clip in zip(heard, clips, strict=True)
+        ]
+
+    def rows():
+        yield "As loud as the takes", by_family(some, lambda task: noise(task, 0))
+        yield "The same, live", by_family(some, lambda task: noise(task, 0, is_live=True))
+        yield "20 dB below the takes", by_family(some, lambda task: noise(task, -20))
+        yield "As loud, tolerance 0.7", by_family(some, lambda task: noise(task, 0, 0.7))
+
+    print_table("Events a minute in everyday sounds", rows(), "{:.1f}")
+
+    def untaught(task, tolerance):
+        label = task.events.labels[tasks.index(task) % len(task.events.labels)]
+        events = task.model("without", lambda: task.events.without(label)).tolerating(tolerance)
+        return [
+            found is None
+            for r in task.recordings
+            for truth, found in match_events(r.truth, r.detect(events), tolerance=task.tolerance)
+            if truth and truth.label == label
+        ]
+
+    rows = [
+        (f"Tolerance {x}", by_family(tasks, lambda task, x=x: untaught(task, x))) for x in (1, 0.7)
+    ]
+    print_table("Sounds of a class left out that give no event", rows, "{:.0%}")
+    strict = f1_by_family(tasks, lambda task, r: r.detect(task.events.tolerating(0.7)))
+    print_table("F1 offline", [("Tolerance 0.7", strict)])
+
+
+def order(tasks):
+    def cues(recording, n_wrong=0.0):
+        rng = np.random.default_rng(0)
+        return [sound.label for sound in recording.truth if rng.random() >= n_wrong]
+
+    def measure(expected):
+        return f1_by_family(
+            tasks, lambda t, r: r.detect(t.events.expecting(expected(r)), t.latency)
+        )
+
+    def rows():
+        yield "Order of the takes", measure(lambda recording: "takes")
+        yield "Cue list", measure(cues)
+        yield "Cue list that lacks one sound in ten", measure(lambda r: cues(r, 0.1))
+
+    print_table("F1 live", rows())
+
+
+def load(tasks):
+    print("\n| Model | Share of a core | Median block | 99.9th percentile |\n|---|---|---|---|")
+    for task in tasks:
+        if task.name in ("beatbox-01", "mridangam-b", "saxophone"):
+            recording = task.recordings[0]
+            listener, times = task.events.listener(recording.rate, task.latency), []
+            blocks = recording.samples[: len(recording.samples) // 128 * 128].reshape(-1, 128)
+            for block in islice(cycle(blocks), 40_000):
+                started = time.thread_time()
+                listener.push(block)
+                times.append(time.thread_time() - started)
+            median, worst = np.percentile(times, [50, 99.9]) * 1e6
+            share = np.mean(times) * recording.rate / 128
+            print(f"| {task.name} | {share:.1%} | {median:.0f} µs | {worst:.0f} µs |")
+
+
+def memory(tasks):
+    task = next(task for task in tasks if task.name == "mridangam-b")
+    recording = task.recordings[0]
+    listener = task.events.listener(recording.rate)
+    blocks = cycle(np.array_split(recording.samples, len(recording.samples) // 4096))
+    for minutes in range(30, 121, 30):
+        for block in islice(blocks, 1800 * recording.rate // 4096):
+            listener.push(block)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        print(f"Peak memory after {minutes} minutes: {peak} kB")
+
+
+TABLES = (
+    accuracy,
+    methods,
+    folders,
+    latency,
+    guesses,
+    confidence,
+    robustness,
+    rejection,
+    order,
+    load,
+    memory,
+)
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3 or not set(sys.argv[3:]) <= {table.__name__ for table in TABLES}:
+        sys.exit(f"{__doc__}\nTables: {', '.join(table.__name__ for table in TABLES)}")
+    corpus, cache = map(Path, sys.argv[1:3])
+    cache.mkdir(parents=True, exist_ok=True)
+    tasks = [Task(folder, cache) for folder in sorted((corpus / "events").iterdir())]
+    for table in TABLES:
+        if not sys.argv[3:] or table.__name__ in sys.argv[3:]:
+            table(tasks)
