@@ -23,6 +23,7 @@ from earmark.events import Plan
 from earmark.events.recogniser import Describer
 from earmark.events.takes import CLOCK, LEAD, RATE
 from scipy.signal import fftconvolve
+from soxr import resample
 
 
 def offline(task, recording):
@@ -203,6 +204,10 @@ def robustness(tasks):
     changes["Room: 0.5 s, echo 6 dB below"] = room(0.5, -6)
     changes["Hall: 1.5 s, echo as loud"] = room(1.5, 0)
     changes["Hiss 20 dB below"] = lambda x, _, rng: x + rng.normal(0, x.std() / 10, len(x))
+
+    changes["Nothing above 8 kHz"] = lambda x, rate, _: resample(
+        resample(x, rate, 16000), 16000, rate
+    )
 
     def measure(change):
         def detect(task, recording):

@@ -98,14 +98,22 @@ def test_a_class_taught_as_background_is_ignored(takes, concert):
     assert labels(heard(events, concert[0])) == [x for x in labels(concert[1]) if x != "pluck"]
 
 
+def test_the_tolerance_decides_whether_an_untaught_sound_is_named(events):
+    times = np.arange(RATE) / RATE
+    chord = sum(0.03 * np.sin(2 * np.pi * hz * times) for hz in np.geomspace(130, 9000, 23))
+    samples = np.pad(chord * np.exp(-6 * times), RATE // 2)
+    assert not heard(events, samples)
+    assert heard(events.tolerating(100), samples)
+
+
 def test_survives_saving_and_pickling(events, concert, tmp_path):
-    events = events.expecting(labels(concert[1]))
+    events = events.expecting(labels(concert[1])).tolerating(2)
     events.save(tmp_path / "model")
     wanted = heard(events, concert[0])
     for copy in (earmark.load(tmp_path / "model"), pickle.loads(pickle.dumps(events))):
         found = heard(copy, concert[0])
         assert (found, [s.details for s in found]) == (wanted, [s.details for s in wanted])
-        assert (copy.rehearsal, copy.order) == (events.rehearsal, events.order)
+        assert (copy.rehearsal, copy.order, copy.tolerance) == (events.rehearsal, events.order, 2)
 
 
 def test_a_class_is_added_without_the_old_files(takes, concert, tmp_path):

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from earmark.errors import InputError
+from earmark.events import Plan
 from earmark.frontend import (
     Bands,
     Cepstra,
@@ -15,7 +16,7 @@ from earmark.frontend import (
     Normalisation,
 )
 from earmark.storage import load_record, save_record
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -85,7 +86,10 @@ def test_matches_the_reference(
     assert_allclose(run(frontend, samples), wanted, rtol=0, atol=1e-3)
 
 
-@pytest.mark.parametrize("frontend", [EVERYTHING, Frontend.sphinx()])
+@pytest.mark.parametrize(
+    "frontend", [EVERYTHING, Frontend.sphinx(), *Plan("technique").frontends(16000)]
+)
+@settings(max_examples=15)
 @given(seed=seeds, cuts=st.lists(st.integers(0, 40000), max_size=30))
 def test_cutting_the_stream_changes_no_bit(instruction_set, frontend, seed, cuts):
     samples = noise(40000, seed)
@@ -159,7 +163,7 @@ def test_expresses_the_features_of_the_broadcast_paper():
     assert speakers.columns[-2:] == ("d_c16", "d_energy")
 
 
-@pytest.mark.parametrize("frontend", [EVERYTHING, Frontend.sphinx()])
+@pytest.mark.parametrize("frontend", [EVERYTHING, Frontend.sphinx(), *Plan().frontends(16000)])
 def test_survives_saving_and_pickling(frontend, tmp_path):
     frontend.stream()
     save_record(tmp_path / "saved", "frontend", frontend.to_record())

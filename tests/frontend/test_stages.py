@@ -1,5 +1,8 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
+from earmark._core import features
 from earmark.errors import InputError
 from earmark.frontend import Clock, Deltas, Frames, Normalisation
 from hypothesis import given
@@ -44,3 +47,14 @@ def test_bad_matrices_are_explained():
         Deltas.sphinx().apply([[0.0], [np.nan]])
     with pytest.raises(InputError, match="2 columns, not 3"):
         Deltas.sphinx().stream(3).push(np.zeros((4, 2), np.float32))
+
+
+@given(matrix=matrices(), widths=st.lists(st.sampled_from([1, 7, 33, 70]), min_size=1, max_size=2))
+def test_a_network_matches_the_reference(instruction_set, matrix, widths):
+    rng, matrix = np.random.default_rng(0), matrix[:4]
+    shapes = pairwise([matrix.shape[1], *widths])
+    layers = [rng.standard_normal((n + 1, m), np.float32) / n for n, m in shapes]
+    wanted = [reference.network(frame, [x.tolist() for x in layers]) for frame in matrix.tolist()]
+    assert_allclose(
+        features.Network(matrix.shape[1], layers).push(matrix), wanted, rtol=0, atol=1e-4
+    )

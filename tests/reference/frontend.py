@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from itertools import accumulate, pairwise
 from statistics import fmean
 
 
@@ -105,3 +106,83 @@ def normalised(column, before, after, variance_floor=None):
         return (column[t] - mean) / math.sqrt(variance + variance_floor)
 
     return [standardise(t) for t in range(len(column))]
+
+
+def masked(power, range_db):
+    mask = fmean(power) * 10 ** (-range_db / 10)
+    return [value + mask for value in power]
+
+
+def flux(now, earlier):
+    changes = [a - b for a, b in zip(now, earlier, strict=True)]
+    return [math.log1p(20 * fmean(max(sign * c, 0) for c in changes)) for sign in (1, -1)]
+
+
+def shape(levels, exponent, positions):
+    logs = [exponent * level for level in levels]
+    weights = [math.exp(log) for log in logs]
+    centroid, log_mean = fmean(positions, weights), math.log(fmean(weights))
+    spread = math.sqrt(fmean([(position - centroid) ** 2 for position in positions], weights))
+    return [math.log(sum(weights)), centroid, spread, fmean(logs) - log_mean, max(logs) - log_mean]
+
+
+def glide(now, earlier, reach, unit):
+    def match(shift):
+        return sum(
+            now[i] * earlier[i + shift] for i in range(len(now)) if 0 <= i + shift < len(now)
+        )
+
+    best = max(range(-reach, reach + 1), key=match)
+    if match(best) <= 1e-4:
+        return [0.0, 1e-4]
+    bend = max(2 * match(best) - match(best - 1) - match(best + 1), 1e-6)
+    offset = min(max((match(best + 1) - match(best - 1)) / (2 * bend), -0.5), 0.5)
+    return [math.log1p(abs(best + offset) / unit), match(best)]
+
+
+def pitch(levels, templates, pitches):
+    roots = [math.exp(level / 4) for level in levels]
+    fit, best = max(
+        (dot(roots, template), p) for template, p in zip(templates, pitches, strict=True)
+    )
+    return [best, fit / math.sqrt(dot(roots, roots))]
+
+
+def waveform(frame, window, length, floor):
+    mean = fmean(frame, window)
+    samples = [x - mean for x in frame[-length:]]
+    level = math.log(fmean(x * x for x in samples) + floor)
+    crest = math.log(max(x * x for x in samples) + floor) - level
+    return [level, crest, sum(a * b < -floor for a, b in pairwise(samples)) / length]
+
+
+def followed(column, up, down):
+    """A follower that closes the share `up` of a gap above it, and `down` of one below."""
+    return list(accumulate(column, lambda z, x: z + (up if x > z else down) * (x - z)))
+
+
+def modulation(column, lag):
+    bends = [
+        min(abs(x - 2 * column[max(t - lag, 0)] + column[max(t - 2 * lag, 0)]), 1) + 0.005
+        for t, x in enumerate(column)
+    ]
+    share = 1 / (2 * lag + 4)
+    return [math.log(depth) for depth in followed([0.005, *bends], share, share)[1:]]
+
+
+def network(frame, layers):
+    """Each layer has a row for each input, then the bias."""
+    for number, layer in enumerate(layers):
+        inputs = [max(x, 0) if number else x for x in frame] + [1]
+        frame = [dot(inputs, column) for column in zip(*layer, strict=True)]
+    return frame
+
+
+def resampled(samples, taps, step, period):
+    def output(n):
+        whole, phase = divmod(n * step, period)
+        row = taps[phase * len(taps) // period]
+        first = whole - len(row) // 2 + 1
+        return sum(t * samples[min(max(first + i, 0), len(samples) - 1)] for i, t in enumerate(row))
+
+    return [output(n) for n in range(math.ceil(len(samples) * period / step))]

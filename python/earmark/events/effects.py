@@ -15,8 +15,8 @@ def _quick_lengths() -> np.ndarray:
     """Even numbers with only small factors, for which an FFT is quick."""
     lengths = np.array([2])
     for prime in (2, 3, 5, 7, 11):
-        lengths = np.outer(lengths, prime ** np.arange(int(np.log(2**23) / np.log(prime)))).ravel()
-        lengths = lengths[lengths <= 2**23]
+        lengths = np.outer(lengths, prime ** np.arange(int(np.log(2**26) / np.log(prime)))).ravel()
+        lengths = lengths[lengths <= 2**26]
     return np.sort(lengths)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal, get_args
 
 import numpy as np
@@ -28,11 +29,12 @@ _N_FOLDS = 5
 _PLAYINGS = 100  # of each class, at least
 _LEAST_PLAYINGS = 600  # of all classes together
 _PRACTICE_S = 500  # the most that is played, unless one playing of each take needs more
-_STRANGERS = 0.1
+_MOST_S = 1800
+_STRANGERS = 0.1  # untaught sounds for each taught one
 #: Sounds may be this strange. Transposed practice is so varied that real notes lie well within it.
 _TOLERANCES = {"timbre": 2.0, "technique": 1.5}
 _TRIAL_STEPS, _FINAL_STEPS = 200, 700
-_CLEAR_GAIN = 0.05  # in F1; a smaller one is luck, with so few takes
+_GOOD_ENOUGH = 0.97  # F1 above which no other plan is tried
 _SAME_PITCH = 2.0  # semitones
 
 
@@ -82,37 +84,49 @@ def train(
     if method not in get_args(Method):
         raise InputError(f"the method must be discriminative or bic, not {method!r}")
     spread = pitch_spread(takes)
-    folds = _rehearse(takes, Manner(semitones=np.clip(spread, 1.5, 4)), np.random.default_rng(seed))
 
-    def fit(plan: Plan, folds: Sequence[_Fold], n_steps: int) -> Recogniser:
-        scenes = [fold.practice for fold in folds]
+    @cache
+    def folds(variation: float) -> list[_Fold]:
+        # Notes that were taught at many pitches are always practised at many more.
+        semitones = min(spread, 4) if spread > _SAME_PITCH else Manner.semitones * variation
+        return _rehearse(takes, Manner(semitones, colour_db=Manner.colour_db * variation), seed)
+
+    def fit(plan: Plan, n_steps: int, without: _Fold | None = None) -> Recogniser:
+        scenes = [fold.practice for fold in folds(plan.variation) if fold is not without]
         return _fit(takes, plan, method, scenes, n_steps, np.random.default_rng(seed))
 
     def trial(plan: Plan) -> _Trial:
-        outcomes, n_invented = [], 0
-        for fold in folds:
-            if fold.test:
-                rest = [other for other in folds if other is not fold]
-                tested, invented = _test(fit(plan, rest, _TRIAL_STEPS), fold.test)
-                outcomes += tested
-                n_invented += invented
-        return _Trial(plan, outcomes, n_invented)
+        tests = [
+            _test(fit(plan, _TRIAL_STEPS, without=fold), fold.test)
+            for fold in folds(plan.variation)
+            if fold.test
+        ]
+        return _Trial(
+            plan, [o for outcomes, _ in tests for o in outcomes], sum(n for _, n in tests)
+        )
 
     best = trial(plan or Plan("technique" if spread > _SAME_PITCH else "timbre"))
-    for change in [] if plan or method == "bic" else best.plan.alternatives():
-        if best.f1 is not None and best.f1 + _CLEAR_GAIN < 1:
+    for change, margin in [] if plan or method == "bic" else best.plan.alternatives():
+        if best.f1 is not None and best.f1 < min(1 - margin, _GOOD_ENOUGH):
             rival = trial(replace(best.plan, **change))
-            best = rival if (rival.f1 or 0) > best.f1 + _CLEAR_GAIN else best
-    recogniser = fit(best.plan, folds, _FINAL_STEPS)
+            best = rival if (rival.f1 or 0) > best.f1 + margin else best
+    recogniser = fit(best.plan, _FINAL_STEPS)
     return recogniser, Rehearsal.of(best.plan, recogniser, takes.counts, best.outcomes, best.f1)
 
 
-def _rehearse(takes: Takes, manner: Manner, rng: np.random.Generator) -> list[_Fold]:
+def _rehearse(takes: Takes, manner: Manner, seed: int) -> list[_Fold]:
     """Deal each class's takes into folds. A class's only take goes where it is never tested."""
-    counts = takes.counts
-    classes = [[take for take in takes.takes if take.label == label] for label in counts]
+    rng = np.random.default_rng(seed)
+    classes = [[take for take in takes.takes if take.label == label] for label in takes.counts]
     round_s = sum(np.mean([len(take.samples) / RATE for take in group]) for group in classes)
     n_playings = min(max(_PLAYINGS, _LEAST_PLAYINGS / len(classes)), _PRACTICE_S / round_s)
+    # Of very many takes, an even sample is enough.
+    classes = [
+        group[:: 1 + len(group) // max(round(2 * n_playings), 2 * _N_FOLDS)] for group in classes
+    ]
+    sizes = {group[0].label: len(group) for group in classes}
+    if sum(len(take.samples) for group in classes for take in group) > _MOST_S * RATE:
+        raise InputError(f"the takes are too long: a few of each class must fit in {_MOST_S} s")
     hands: list[list[Take]] = [[] for _ in range(_N_FOLDS + 1)]
     for group in classes:
         for i, take in enumerate(group):
@@ -124,20 +138,18 @@ def _rehearse(takes: Takes, manner: Manner, rng: np.random.Generator) -> list[_F
     folds = []
     for hand in filter(None, hands):
         played = [
-            take for take in hand for _ in range(max(1, round(n_playings / counts[take.label])))
+            take for take in hand for _ in range(max(1, round(n_playings / sizes[take.label])))
         ]
         n_others = round(_STRANGERS * len(played))
         played += [ignored[i] for i in rng.integers(len(ignored), size=n_others)] if ignored else []
         played += [effects.stranger(peak, rng) for _ in range(n_others)]
-        practice = perform([played[i] for i in rng.permutation(len(played))], room, manner, rng)
+        practice = perform(played, room, manner, rng)
         test = None
         if hand is not hands[-1]:
             played = hand * int(
                 np.clip(_PRACTICE_S / 20 / sum(len(t.samples) / RATE for t in hand), 1, 3)
             )
-            test = _Scene(
-                perform([played[i] for i in rng.permutation(len(played))], room, PLAINLY, rng)
-            )
+            test = _Scene(perform(played, room, PLAINLY, rng))
         folds.append(_Fold(_Scene(practice), test))
     return folds
 

@@ -4,6 +4,7 @@ Each take is played many times: louder and softer, higher and lower, cut short, 
 the one before, in other rooms, and among sounds that were never taught.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -24,7 +25,7 @@ class Manner:
 
     semitones: float = 1.5
     gain_db: float = 4.0
-    colour_db: float = 3.5
+    colour_db: float = 3.0
     cut_share: float = 0.3
     overlap_share: float = 0.4
     room_gain_db: float = 6.0
@@ -47,14 +48,24 @@ class Performance(NamedTuple):
 def perform(
     takes: Sequence[Take], room: Floats, manner: Manner, rng: np.random.Generator
 ) -> Performance:
-    """Play `takes` in the order given, over a loop of `room`, after some digital silence."""
+    """Play `takes` over a loop of `room`, after some digital silence.
+
+    Classes take turns, in a loose order, and each one's nth turn is changed in the same way.
+    Otherwise a class that happened to be played louder or brighter would be learned as such.
+    """
+    turns, counts, seed = [], Counter[str](), int(rng.integers(2**32))
+    totals = Counter(take.label for take in takes)
+    for i in rng.permutation(len(takes)):
+        turns.append((takes[i], counts[takes[i].label]))
+        counts[takes[i].label] += 1
+    turns.sort(key=lambda turn: (turn[1] + 2 * rng.random()) / totals[turn[0].label])
     phrases, segments, offset = [np.zeros(RATE, np.float32)], [], RATE
     peak = np.median([np.abs(take.samples.astype(np.float32)).max() for take in takes])
     noises = [effects.noise(RATE, rng) * peak for _ in range(4)]
     for first in range(0, len(takes), _PHRASE):
         sounds, start = [], round(rng.uniform(0.2, 0.5) * RATE)
-        for take in takes[first : first + _PHRASE]:
-            samples, lead, length = _render(take, manner, rng)
+        for take, turn in turns[first : first + _PHRASE]:
+            samples, lead, length = _render(take, manner, np.random.default_rng([seed, turn]))
             sounds.append((start - lead, samples))
             times = (offset + start) / RATE, (offset + start + length) / RATE
             segments.append(Segment(*times, take.label, {"take": take}))

@@ -28,7 +28,9 @@ from earmark.frontend import (
 
 _ATTACK_WINDOW_S = 0.016
 _HIGHEST_HZ = 14000.0
-_RANGE_DB, _FLOOR = 60, 1e-13
+# What is masked depends on each frame's own level, so soft playing is described as loud playing is.
+_RANGE_DB, _FLOOR = 50, 1e-13
+_LIMITS = {"window_s": (0.02, 0.25), "growth": (1.1, 10), "variation": (0, 3)}
 _PITCHED = 0.22  # harmonicity
 
 
@@ -45,19 +47,22 @@ class Plan:
         The window for pitch and fine structure. Attacks always have a short one beside it.
     growth
         Each state of a class lasts this many times as long as the one before it.
+    variation
+        How far practice strays from the takes in pitch and colour. Classes that differ only in
+        detail need less than 1.
     """
 
     descriptors: Literal["timbre", "technique"] = "timbre"
     window_s: float = 0.064
     growth: float = 1.5
+    variation: float = 1.0
 
     def __post_init__(self) -> None:
         if self.descriptors not in ("timbre", "technique"):
             raise InputError(f"descriptors must be timbre or technique, not {self.descriptors!r}")
-        if not 0.02 <= self.window_s <= 0.25 or not 1.1 <= self.growth <= 10:
-            raise InputError(
-                "window_s must lie between 0.02 and 0.25, and growth between 1.1 and 10"
-            )
+        for name, (low, high) in _LIMITS.items():
+            if not low <= (value := getattr(self, name)) <= high:
+                raise InputError(f"{name} must lie between {low} and {high}, not {value}")
 
     def frontends(self, bandwidth_hz: float) -> tuple[Frontend, ...]:
         """A short window and a long one, which both end where their frame does."""
@@ -97,11 +102,12 @@ class Plan:
 
         return frontend(attack, _ATTACK_WINDOW_S), frontend(body, self.window_s)
 
-    def alternatives(self) -> Iterator[dict[str, Any]]:
-        """One change to each choice."""
-        yield {"descriptors": "technique" if self.descriptors == "timbre" else "timbre"}
-        yield {"window_s": 0.032 if self.window_s > 0.04 else 0.064}
-        yield {"growth": 2.2 if self.growth < 2 else 1.5}
+    def alternatives(self) -> Iterator[tuple[dict[str, Any], float]]:
+        """One change to each default, and the gain in F1 that it must show to be more than luck."""
+        yield {"descriptors": "technique" if self.descriptors == "timbre" else "timbre"}, 0.05
+        yield {"variation": 0.4}, 0.0
+        yield {"window_s": 0.032}, 0.03
+        yield {"growth": 2.2}, 0.03
 
 
 def _causal(
@@ -132,7 +138,7 @@ def pitch_spread(takes: Takes) -> float:
         loud = frames["energy"] > frames["energy"].max() - 3
         if np.median(frames["pitch_harmonicity"][loud]) > _PITCHED:
             pitches.setdefault(take.label, []).append(12 * np.median(frames["pitch"][loud]))
-    gaps = np.array([abs(a - b) for own in pitches.values() for a, b in combinations(own, 2)])
+    gaps = np.array([abs(a - b) for own in pitches.values() for a, b in combinations(own[:50], 2)])
     if not len(gaps) or 3 * sum(map(len, pitches.values())) <= len(taught):
         return 0.0
     # Whole octaves are as likely to be mistakes of measurement.

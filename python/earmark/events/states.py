@@ -75,17 +75,18 @@ class Layout:
     def align(self, timeline: Timeline, n_frames: int) -> tuple[Integers, Integers]:
         """The state of each frame, and the number of its sound or else -1."""
         states, sounds = np.zeros(n_frames, np.intp), np.full(n_frames, -1)
-        firsts = self.firsts
+        firsts, last = self.firsts, 0
         for number, sound in enumerate(timeline):
             first = CLOCK.frame(sound.start)
             end = max(CLOCK.frame(sound.end), first + 2)
-            states[first:], sounds[first:] = 0, -1
+            states[first:last], sounds[first:last] = 0, -1  # A new sound cuts off the one before.
+            last = end + _TAIL
             if sound.label != BACKGROUND:
                 i = self.labels.index(sound.label)
                 ages = np.searchsorted(self.ages[i], np.arange(end - first), "right") - 1
                 states[first:end] = firsts[i] + ages
-                states[end : end + _TAIL] = firsts[i + 1] - 1
-                sounds[first : end + _TAIL] = number
+                states[end:last] = firsts[i + 1] - 1
+                sounds[first:last] = number
         return states, sounds
 
     def sounds(self, emissions: Mixtures) -> tuple[Hmm, ...]:

@@ -1,7 +1,7 @@
 """The settings that turn samples into frames, and the stream that applies them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass
 from functools import cached_property
 from typing import Literal
@@ -19,6 +19,7 @@ from earmark.frontend.stages import Deltas, Floats, Normalisation, Stage, flush
 from earmark.storage import Record
 
 LONGEST_WINDOW = 16384
+_BLOCK = 2**20
 
 
 @dataclass(frozen=True)
@@ -164,11 +165,17 @@ class Frontend:
     def frames(self, source: Source, *, source_rate: int | None = None) -> Frames:
         """Every frame of an audio file, or of an array sampled at `source_rate`."""
         stream, parts, n_samples = self.stream(), [], 0
-        for block in read_blocks(source, rate=self.rate, source_rate=source_rate):
+        for block in self._blocks(source, source_rate):
             parts.append(stream.push(block))
             n_samples += len(block)
         values = np.concatenate([*parts, stream.finish()])
         return Frames(values, self.clock, self.columns, n_samples / self.rate)
+
+    def _blocks(self, source: Source, source_rate: int | None) -> Iterable[Floats]:
+        is_ready = isinstance(source, np.ndarray) and (source.ndim, source.dtype) == (1, np.float32)
+        if is_ready and source_rate == self.rate:  # The kernel checks samples as it reads them.
+            return np.split(np.asarray(source), range(_BLOCK, np.size(source), _BLOCK))
+        return read_blocks(source, rate=self.rate, source_rate=source_rate)
 
     def to_record(self) -> Record:
         return {**asdict(self), "descriptors": [d.to_record() for d in self.descriptors]}

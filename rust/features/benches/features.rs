@@ -2,7 +2,8 @@
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use earmark_features::{
-    Analyser, Bank, Deltas, Descriptor, FilterBank, Framing, Normaliser, Resampler,
+    Analyser, Bank, Deltas, Descriptor, FilterBank, Framing, Network, Normaliser, Resampler,
+    Smoother,
 };
 
 const N_BINS: usize = 257;
@@ -42,6 +43,17 @@ fn analysis(criterion: &mut Criterion) {
         ("correlation", correlation, samples.len()),
         ("glide", glide, samples.len()),
         ("flux", Descriptor::Flux { bank: bank(24, 20), lags: vec![2, 5, 15] }, samples.len()),
+        ("rise", Descriptor::Rise { bank: bank(6, 40), lags: vec![2, 5] }, samples.len()),
+        (
+            "contrast",
+            Descriptor::Contrast { bank: bank(1, 200), rates: vec![[1.0, 0.1]; 3] },
+            samples.len(),
+        ),
+        (
+            "modulation",
+            Descriptor::Modulation { bank: bank(1, 200), lags: vec![1, 5] },
+            samples.len(),
+        ),
         ("shape", shape, samples.len()),
         ("pitch", pitch, samples.len()),
         ("waveform", Descriptor::Waveform { len: 160, floor: 1e-10 }, samples.len()),
@@ -77,6 +89,14 @@ fn stages(criterion: &mut Criterion) {
     criterion.bench_function("deltas", |bencher| {
         bencher.iter(|| deltas.push(&frames[..1000 * 15], &mut vec![]))
     });
+    let mut smoother = Smoother::new(45, 0.1).unwrap();
+    criterion.bench_function("smoothing", |bencher| {
+        bencher.iter(|| smoother.push(&frames, &mut vec![]))
+    });
+    let mut network =
+        Network::new(45, vec![(noise(46 * 128), 128), (noise(129 * 32), 32)]).unwrap();
+    criterion
+        .bench_function("network", |bencher| bencher.iter(|| network.push(&frames, &mut vec![])));
     let mut normaliser = Normaliser::new(45, 200, 200, Some(1e-6)).unwrap();
     criterion.bench_function("normalisation", |bencher| {
         bencher.iter(|| normaliser.push(&frames, &mut vec![]))

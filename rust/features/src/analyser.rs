@@ -9,7 +9,7 @@ use crate::framer::Framer;
 use crate::{Descriptor, Error, Framing, Lanes, require};
 
 /// Long input is taken this many hops at a time, so that it stays in the cache.
-const HOPS_AT_ONCE: usize = 64;
+const HOPS_AT_ONCE: usize = 32;
 
 /// Appends row-major frames to the caller's vector as soon as their windows are complete.
 pub struct Analyser {
@@ -52,6 +52,7 @@ trait Stream: Send + Sync {
 struct Engine<S: Simd> {
     simd: S,
     hop: usize,
+    window_len: usize,
     framer: Framer,
     /// Removing the mean under these weights empties the lowest bin. None keeps the mean.
     mean_weights: Vec<f32>,
@@ -80,13 +81,14 @@ impl<S: Simd> Engine<S> {
         Ok(Box::new(Self {
             simd,
             hop: framing.hop,
+            window_len: framing.window.len(),
             mean_weights: window.iter().map(|&weight| (f64::from(weight) / total) as f32).collect(),
             fft: Fft::new(simd, &framing.window, framing.fft_size),
             masking: vec![
                 framing.masking / n_bins as f32;
                 n_bins * usize::from(framing.masking > 0.0)
             ],
-            samples: zeros(framing.window.len()),
+            samples: zeros(framing.window.len().next_multiple_of(2)),
             power: zeros(n_bins),
             columns: zeros(widths.iter().sum()),
             meters: meters?.into_iter().zip(widths).collect(),
@@ -108,7 +110,12 @@ impl<S: Simd> Engine<S> {
                     *power += mask;
                 }
             }
-            let batch = Batch { samples: &self.samples, mean, power: &self.power, n_frames };
+            let batch = Batch {
+                samples: &self.samples[..self.window_len],
+                mean,
+                power: &self.power,
+                n_frames,
+            };
             let mut first = 0;
             for (meter, width) in &mut self.meters {
                 meter.measure(simd, &batch, &mut self.columns[first..][..*width]);

@@ -60,10 +60,9 @@ fn butterfly<S: Simd>([a, b, c, d]: [Complex<S>; 4]) -> [Complex<S>; 4] {
 }
 
 pub struct Fft<S: Simd> {
-    /// Halved, which pays for the separation, and padded with zeros.
-    window: Vec<f32>,
-    /// The even sample that each point starts from.
-    sources: Vec<usize>,
+    /// The pair of samples that each point starts from, and their weights. These are halved, which
+    /// pays for the separation. Padding is any pair with weights of zero.
+    sources: Vec<(u32, [f32; 2])>,
     fours: Vec<Vec<[Twiddle; 3]>>,
     /// A last radix-2 pass, if the length needs one.
     twos: Vec<Twiddle>,
@@ -74,13 +73,16 @@ pub struct Fft<S: Simd> {
 impl<S: Simd> Fft<S> {
     pub fn new(simd: S, window: &[f32], size: usize) -> Self {
         let n = size / 2;
-        let mut window: Vec<f32> = window.iter().map(|weight| weight / 2.0).collect();
-        window.resize(size, 0.0);
+        let source = |point: usize| {
+            let pair = point.reverse_bits() >> (usize::BITS - n.ilog2());
+            let weights =
+                [0, 1].map(|i| window.get(2 * pair + i).map_or(0.0, |weight| weight / 2.0));
+            (pair.min((window.len() - 1) / 2) as u32, weights)
+        };
         let pass = |span| (0..span).map(|k| [2, 1, 3].map(|m| twiddle(m * k, 4 * span))).collect();
         let n_twos = if n.ilog2() % 2 == 1 { n / 2 } else { 0 };
         Self {
-            window,
-            sources: (0..n).map(|i| 2 * (i.reverse_bits() >> (usize::BITS - n.ilog2()))).collect(),
+            sources: (0..n).map(source).collect(),
             fours: (1..n.ilog2() / 2).map(|stage| pass(4usize.pow(stage))).collect(),
             twos: (0..n_twos).map(|k| twiddle(k, n)).collect(),
             separation: (0..=n / 2).map(|k| twiddle(k, size)).collect(),
@@ -89,20 +91,17 @@ impl<S: Simd> Fft<S> {
     }
 
     /// Writes the `size / 2 + 1` squared magnitudes of `(samples - mean) * window`.
+    ///
+    /// `samples` is padded to an even length.
     #[simd]
     pub fn power(&mut self, simd: S, samples: &[Lanes<S>], mean: Lanes<S>, power: &mut [Lanes<S>]) {
-        let zero = splat(simd, 0f32);
+        let (zero, pairs) = (splat(simd, 0f32), samples.as_chunks::<2>().0);
         let groups = self.points.as_chunks_mut::<4>().0;
         for (group, sources) in groups.iter_mut().zip(self.sources.as_chunks::<4>().0) {
             let mut inputs = [Complex(zero, zero); 4];
-            for (input, &at) in inputs.iter_mut().zip(sources) {
-                if at + 1 < samples.len() {
-                    let weights = &self.window[at..at + 2];
-                    input.0 = (samples[at] - mean) * weights[0];
-                    input.1 = (samples[at + 1] - mean) * weights[1];
-                } else if at < samples.len() {
-                    input.0 = (samples[at] - mean) * self.window[at];
-                }
+            for (input, &(pair, weights)) in inputs.iter_mut().zip(sources) {
+                let [even, odd] = pairs[pair as usize];
+                *input = Complex((even - mean) * weights[0], (odd - mean) * weights[1]);
             }
             *group = butterfly(inputs);
         }
@@ -124,12 +123,22 @@ impl<S: Simd> Fft<S> {
             let turned = b.turned(turn);
             (*a, *b) = (*a + turned, *a - turned);
         }
-        let power = &mut power[..=n];
-        for (k, &turn) in self.separation.iter().enumerate() {
-            let (low, high) = (self.points[k], self.points[(n - k) & (n - 1)]);
-            let even = Complex::<S>(low.0 + high.0, low.1 - high.1);
-            let odd = Complex(low.1 + high.1, high.0 - low.0).turned(turn);
-            (power[k], power[n - k]) = ((even + odd).power(), (even - odd).power());
+        let (lows, highs) = power[..=n].split_at_mut(n / 2);
+        let (front, back) = self.points.split_at(n / 2);
+        (lows[0], highs[n / 2]) = separate(front[0], front[0], self.separation[0]);
+        highs[0] = separate(back[0], back[0], self.separation[n / 2]).0;
+        let outputs = lows[1..].iter_mut().zip(highs[1..n / 2].iter_mut().rev());
+        let inputs = front[1..].iter().zip(back[1..].iter().rev());
+        for (((low, high), (&a, &b)), &turn) in outputs.zip(inputs).zip(&self.separation[1..]) {
+            (*low, *high) = separate(a, b, turn);
         }
     }
+}
+
+/// The powers of bins `k` and `n - k`, from the points at those places.
+#[inline(always)]
+fn separate<S: Simd>(low: Complex<S>, high: Complex<S>, turn: Twiddle) -> (Lanes<S>, Lanes<S>) {
+    let even = Complex::<S>(low.0 + high.0, low.1 - high.1);
+    let odd = Complex(low.1 + high.1, high.0 - low.0).turned(turn);
+    ((even + odd).power(), (even - odd).power())
 }

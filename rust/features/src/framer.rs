@@ -59,8 +59,10 @@ impl Framer {
         self.pending.push(head - emphasis * self.last_sample);
         let start = self.pending.len();
         self.pending.extend_from_slice(&samples[1..]);
-        for (sample, before) in self.pending[start..].iter_mut().zip(samples) {
-            *sample -= emphasis * before;
+        if emphasis != 0.0 {
+            for (sample, before) in self.pending[start..].iter_mut().zip(samples) {
+                *sample -= emphasis * before;
+            }
         }
         self.last_sample = tail;
         self.n_samples += samples.len() as u64;
@@ -93,7 +95,7 @@ impl Framer {
     /// Moves the next `n_frames` frames into the lanes of `samples`. Spare lanes repeat the last.
     #[simd]
     pub fn take<S: Simd>(&mut self, simd: S, n_frames: usize, samples: &mut [Lanes<S>]) {
-        let (width, len) = (lanes::<f32, S>(), samples.len());
+        let (width, len) = (lanes::<f32, S>(), self.framing.window.len());
         let mut frames = [&self.pending[..0]; MOST_LANES];
         for (lane, frame) in frames[..width].iter_mut().enumerate() {
             *frame = &self.pending[self.first + lane.min(n_frames - 1) * self.framing.hop..][..len];
