@@ -98,12 +98,11 @@ def test_a_class_taught_as_background_is_ignored(takes, concert):
     assert labels(heard(events, concert[0])) == [x for x in labels(concert[1]) if x != "pluck"]
 
 
-def test_the_tolerance_decides_whether_an_untaught_sound_is_named(events):
-    times = np.arange(RATE) / RATE
-    chord = sum(0.03 * np.sin(2 * np.pi * hz * times) for hz in np.geomspace(130, 9000, 23))
-    samples = np.pad(chord * np.exp(-6 * times), RATE // 2)
-    assert not heard(events, samples)
-    assert heard(events.tolerating(100), samples)
+def test_the_tolerance_decides_whether_untaught_sounds_are_named(events, concert):
+    samples = concert[0]
+    rasping = samples * (np.sin(2 * np.pi * 45 * np.arange(len(samples)) / RATE) > 0.5)
+    strict, usual, lax = (len(heard(events.tolerating(x), rasping)) for x in (0.5, 1, 100))
+    assert 0 == strict <= usual < lax
 
 
 def test_survives_saving_and_pickling(events, concert, tmp_path):

@@ -59,6 +59,14 @@ def reverberated(
     return np.asarray(np.fft.irfft(spectrum, length)[: len(samples)], np.float32)
 
 
+def muffled(samples: Floats, high_hz: float) -> Floats:
+    """As a lower sampling rate or a codec leaves them."""
+    length = _quick_length(len(samples))
+    spectrum = np.fft.rfft(samples, length)
+    spectrum *= np.clip(10 * (1 - np.linspace(0, RATE / 2 / high_hz, len(spectrum))), 0, 1)
+    return np.asarray(np.fft.irfft(spectrum, length)[: len(samples)], np.float32)
+
+
 def noise(length: int, rng: np.random.Generator) -> Floats:
     """Of unit power, and any colour from white to brown."""
     spectrum = np.fft.rfft(rng.standard_normal(_quick_length(length), np.float32))

@@ -32,10 +32,11 @@ class Manner:
     echo_share: float = 0.3
     noise_share: float = 0.5
     gate_share: float = 0.12
+    muffled_share: float = 0.1
 
 
 #: The takes as they were recorded, but in a new order and tempo.
-PLAINLY = Manner(0, 2, 0, 0, 0.3, 0, 0, 0, 0)
+PLAINLY = Manner(0, 2, 0, 0, 0.3, 0, 0, 0, 0, 0)
 
 
 class Performance(NamedTuple):
@@ -80,6 +81,8 @@ def perform(
         if rng.random() < manner.noise_share:
             hiss = _looped(noises[rng.integers(len(noises))], len(phrase), rng)
             phrase += hiss * effects.gain(-rng.uniform(28, 65))
+        if rng.random() < manner.muffled_share:
+            phrase = effects.muffled(phrase, rng.choice([3700, 7500, 10500]))
         phrases.append(phrase * effects.gain(rng.normal(0, manner.room_gain_db)))
         offset += len(phrase)
     return Performance(np.concatenate(phrases), Timeline(segments))

@@ -22,7 +22,7 @@ _LEAST = 0.8  # of the shortest playing
 _TAIL = 6  # frames after a sound's end that still belong to its class
 _RIGIDITY = 0.8  # the share of a state's usual length that a path must spend in it
 #: The chance, each frame, that a sound begins: in a tail, and in the background.
-_ENTRIES = 0.004, 0.0004
+_ENTRIES = 0.004, 0.003
 
 Integers = NDArray[np.intp]
 

@@ -172,9 +172,10 @@ class Frontend:
         return Frames(values, self.clock, self.columns, n_samples / self.rate)
 
     def _blocks(self, source: Source, source_rate: int | None) -> Iterable[Floats]:
-        is_ready = isinstance(source, np.ndarray) and (source.ndim, source.dtype) == (1, np.float32)
-        if is_ready and source_rate == self.rate:  # The kernel checks samples as it reads them.
-            return np.split(np.asarray(source), range(_BLOCK, np.size(source), _BLOCK))
+        is_ready = source_rate == self.rate and isinstance(source, np.ndarray)
+        if is_ready and (samples := np.asarray(source)).ndim == 1 and samples.dtype == np.float32:
+            # The kernel checks samples as it reads them, which saves a pass.
+            return np.split(samples, range(_BLOCK, len(samples), _BLOCK))
         return read_blocks(source, rate=self.rate, source_rate=source_rate)
 
     def to_record(self) -> Record:
