@@ -21,6 +21,8 @@ _BATCH = 256
 _RATE = 0.01
 _DECAY = 0.1
 _JITTER = 0.5  # in standard deviations of each descriptor
+#: Neighbouring frames are far from independent, so variances are widened after training.
+_FRAME_WEIGHT = 0.33
 _BALANCE = 0.35  # States are drawn in proportion to this power of their frame counts.
 
 
@@ -28,14 +30,12 @@ def train(
     frames: Floats,
     states: NDArray[np.intp],
     sounds: NDArray[np.intp],
-    frame_weight: float,
     n_steps: int,
     rng: np.random.Generator,
 ) -> tuple[tuple[Floats, ...], Mixtures]:
     """The network's layers, each with its bias as a last row, and a Gaussian for each state.
 
-    `sounds` numbers the sound that each frame belongs to, with -1 for the background. The
-    variances are widened afterwards, so that each frame counts for `frame_weight`.
+    `sounds` numbers the sound that each frame belongs to, with -1 for the background.
     """
     counts = np.bincount(states)
     priors = counts**_BALANCE / np.sum(counts**_BALANCE)
@@ -78,7 +78,7 @@ def train(
 
     weights = first[:-1] / spread[:, None]
     layers = np.vstack([weights, first[-1] - centre @ weights]), np.pad(second, ((0, 1), (0, 0)))
-    variances = np.full((len(means), 1, _DIMENSIONS), 1 / frame_weight)
+    variances = np.full((len(means), 1, _DIMENSIONS), 1 / _FRAME_WEIGHT)
     return layers, Mixtures(np.ones((len(means), 1)), means[:, None], variances)
 
 

@@ -179,9 +179,7 @@ def _fit(
         layers, models, rests = bic.train(labels, frames, timelines, rng)
     else:
         n_steps = round(n_steps * max(1, len(labels) / 10) ** 0.5)
-        layers, emissions = discriminative.train(
-            everything, states, sounds, layout.frame_weight, n_steps, rng
-        )
+        layers, emissions = discriminative.train(everything, states, sounds, n_steps, rng)
         models, rests = layout.sounds(emissions), layout.rests(emissions)
     familiarity = Familiarity.of(everything, states, layout.firsts)
     tolerance = _TOLERANCES[plan.descriptors] * (1 + 0.3 / min(takes.counts.values()))

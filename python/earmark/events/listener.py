@@ -22,7 +22,7 @@ from earmark.frontend.stages import Floats
 
 LONGEST_LATENCY_S = 10.0
 # Paths live on for this many frames after a cue, unless they fall this many nats behind.
-_DOUBT, _BEAM = 250, 50.0
+_DOUBT, _BEAM = 250, 80.0
 
 
 @dataclass(frozen=True, slots=True)

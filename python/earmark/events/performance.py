@@ -32,7 +32,7 @@ class Manner:
     echo_share: float = 0.3
     noise_share: float = 0.5
     gate_share: float = 0.12
-    muffled_share: float = 0.1
+    muffled_share: float = 0.07
 
 
 #: The takes as they were recorded, but in a new order and tempo.

@@ -19,6 +19,7 @@ from earmark.timeline import Timeline
 _OLDEST = 64  # frames of age after which a sound stays in one state
 _SHORTEST = 5  # frames
 _LEAST = 0.8  # of the shortest playing
+_RELUCTANCE = 15.0  # nats
 _TAIL = 6  # frames after a sound's end that still belong to its class
 _RIGIDITY = 0.8  # the share of a state's usual length that a path must spend in it
 #: The chance, each frame, that a sound begins: in a tail, and in the background.
@@ -67,11 +68,6 @@ class Layout:
         """Each class's first state, then the number of states."""
         return np.cumsum([1] + [len(ages) + 1 for ages in self.ages])
 
-    @property
-    def frame_weight(self) -> float:
-        """What a frame's evidence is worth. Frames repeat each other, most in long sounds."""
-        return float(np.clip(1.6 / np.sqrt(np.hstack(self.lengths).mean()), 0.12, 0.4))
-
     def align(self, timeline: Timeline, n_frames: int) -> tuple[Integers, Integers]:
         """The state of each frame, and the number of its sound or else -1."""
         states, sounds = np.zeros(n_frames, np.intp), np.full(n_frames, -1)
@@ -116,6 +112,9 @@ def _left_right(ages: Integers, lengths: Integers, emissions: Mixtures) -> Hmm:
     ending = (counts[:-1] - counts[1:] + 0.5) / (counts[:-1] + 1)
     ending = np.append(ending * (ages[1:] >= max(_SHORTEST, _LEAST * lengths.min())), 1)
     leaving = np.minimum(1 / (usual - least + 1), 0.9)
-    transitions = np.diag(1 - leaving) + np.diag((leaving * (1 - ending))[:-1], 1)
-    model = Hmm(np.eye(len(ages))[0], transitions, emissions, exit=leaving * ending)
+    # A long sound gathers evidence over many like frames, so more is needed to cut it in two.
+    exits = leaving * ending * np.exp(-np.interp(lengths.mean(), [50, 100], [0, _RELUCTANCE]))
+    onward = leaving * (1 - ending)
+    transitions = np.diag(1 - onward - exits) + np.diag(onward[:-1], 1)
+    model = Hmm(np.eye(len(ages))[0], transitions, emissions, exit=exits)
     return with_min_durations(model, least)
