@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from earmark import Hmm, Loop, Mixtures, Sequences
 from earmark.models import TOPOLOGIES
-from earmark.selection import Grid, best_by_bic, measure_segmentation, search, select
+from earmark.selection import ALPHAS, Grid, best_by_bic, measure_segmentation, search, select
 from earmark.training import Prior, classify, discriminate, fit_mixtures
 from matplotlib.figure import Figure
 
@@ -235,9 +235,9 @@ def flatness(n_seeds: int) -> None:
     def trial(rng: np.random.Generator, n: int, separation: float) -> list[list[float]]:
         truth = three_classes(rng, separation)
         train, test = examples(rng, truth, n), examples(rng, truth, 50)
-        flat = select(train, Grid(1, 3, ["left-right"]), rng=0).models
         chosen = [
-            select(train, REPORTS_GRID, criterion=name, rng=0).models
+            select(train, REPORTS_GRID, criterion=name, alphas=alphas).models
+            for alphas in ([20], ALPHAS)
             for name in ("bic", "segmentation")
         ]
         return [
@@ -246,16 +246,18 @@ def flatness(n_seeds: int) -> None:
                 accuracy(models, test),
                 *measure_segmentation(models, test)[:2],
             ]
-            for models in (truth, flat, *chosen)
+            for models in (truth, *chosen)
         ]
 
     def rows() -> Iterator[list[object]]:
-        for n, separation in [(20, 0.5), (80, 0.5), (20, 1.0)]:
+        for n, separation in [(80, 0.5), (20, 1.0)]:
             results = np.transpose(
                 [trial(rng, n, separation) for rng in rngs(n_seeds // 2)], (1, 2, 0)
             )
             for name, (states, right, f1, delay) in zip(
-                ["Generators", "One state", "BIC", "Segmentation"], results, strict=True
+                ["Generators", "BIC, alpha 20", "Segmentation, alpha 20", "BIC", "Segmentation"],
+                results,
+                strict=True,
             ):
                 yield [
                     n,

@@ -249,12 +249,15 @@ def _by_segmentation(
         structures = [choice[label], *(favourite.structure for favourite in favourites)]
         return {s: measure(*(choice | {label: s}).values()) for s in structures}
 
+    n_held = sum(len(fold.truth) for fold in folds)
     while True:  # Each change gains at least WORTHWHILE, so this ends.
         before, tried = choice, {}
         for label in before:
             results = tried[label] = rivals(label)
             best = max(results, key=lambda structure: results[structure].merit)
-            if results[best].merit > results[choice[label]].merit + WORTHWHILE:
+            now = results[choice[label]]
+            standard_error = (now.f1 * (1 - now.f1) / n_held) ** 0.5
+            if results[best].merit > now.merit + max(standard_error, WORTHWHILE):
                 choice = choice | {label: best}
         if choice == before:
             return choice, tried
