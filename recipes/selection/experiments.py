@@ -250,7 +250,7 @@ def flatness(n_seeds: int) -> None:
         ]
 
     def rows() -> Iterator[list[object]]:
-        for n, separation in [(80, 0.5), (20, 1.0)]:
+        for n, separation in [(20, 0.5), (20, 1.0)]:
             results = np.transpose(
                 [trial(rng, n, separation) for rng in rngs(n_seeds // 2)], (1, 2, 0)
             )

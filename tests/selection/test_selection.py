@@ -58,7 +58,7 @@ def test_any_number_of_examples_tells_a_rise_from_a_fall(criterion, counts):
         criterion=criterion,
     )
     assert selection.classify(takes([0, 8], 5) + takes([8, 0], 5)) == ["rise"] * 5 + ["fall"] * 5
-    held = {(1, 1): 0, (1, 3): 3, (5, 5): 10, (16, 20): 36 if criterion == "likelihood" else 9}
+    held = {(1, 1): 0, (1, 3): 3, (5, 5): 10, (16, 20): 9 if criterion == "bic" else 36}
     assert selection.confusion.trace() == selection.confusion.sum() == held[counts]
     assert [row["label"] for row in selection.table() if row["winner"]] == ["rise", "fall"]
     assert str(selection).startswith(f"rise: {selection.winners['rise']}: by ")

@@ -128,7 +128,7 @@ def select(
 ) -> Selection:
     """Choose and train a model for each class, from its examples.
 
-    With 16 examples or more in each class, a quarter is held out to choose by. With fewer, the
+    With 16 examples or more in each class, BIC holds out a quarter to choose by. Otherwise the
     choice is cross-validated in four folds. A class with one example is chosen by BIC.
 
     Parameters
@@ -157,7 +157,7 @@ def select(
 
     folds = [
         Fold.of(search_each(kept), held)
-        for kept, held in splits(data, rng, every=criterion == "likelihood")
+        for kept, held in splits(data, rng, every=criterion != "bic")
     ]
     held_once = len(folds) == 1
     candidates = (
