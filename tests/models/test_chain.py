@@ -211,3 +211,27 @@ def test_threads_change_nothing():
         lambda *data, **options: chain.decode(*data, **options).states,
     ):
         assert_array_equal(method(scores, [500] * 100, threads=3), method(scores, [500] * 100))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("level", [-1e30, 1e30])
+@pytest.mark.parametrize("shape", ["dense", "line"])
+@pytest.mark.parametrize("n_frames", [30, 3000])
+def test_a_huge_score_on_all_states_changes_no_state(
+    instruction_set, dtype, level, shape, n_frames
+):
+    rng = np.random.default_rng(0)
+    chain, plain = random_chain(rng, 7, shape), rng.normal(size=(n_frames, 7)).astype(dtype)
+    plain[[0, 2, 11]] = 0
+    huge = plain.copy()
+    huge[[0, 2, 11]] = level
+    if shape == "line":
+        huge[2, 5:] = np.finfo(dtype).max  # No path is there yet.
+    assert_array_equal(chain.decode(huge).states, chain.decode(plain).states)
+    assert_allclose(chain.posteriors(huge), chain.posteriors(plain), atol=TOLERANCE[dtype])
+    assert_allclose([chain.score(huge), chain.decode(huge).log_probability], 3 * level, rtol=1e-6)
+
+
+def test_a_state_out_of_reach_changes_no_score():
+    chain = Chain([1, 0], [[0.5, 0.5], [0, 1]])
+    assert chain.score([[-2, 1e30], [-3, -3]]) == pytest.approx(-5)

@@ -33,7 +33,8 @@ impl<F: Real> Filter<F> {
         let mut writer =
             Writer { row: &mut self.row, log_total: &mut self.log_total, out, n_states };
         if let Some(frame) = self.sweep.run(chain, scores, 0..n_frames, &mut writer) {
-            return Err(Error::Impossible { row: self.n_frames + frame });
+            self.n_frames += frame;
+            return Err(Error::Impossible { row: self.n_frames });
         }
         self.n_frames += n_frames;
         Ok(())

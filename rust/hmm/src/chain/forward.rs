@@ -13,7 +13,7 @@ use earmark_numeric::*;
 
 use super::links::{SMALL, negligible, new_row, reliable, states, states_mut, with_size};
 use super::recursion::{LogTotal, Total};
-use super::rows::{Scores, softmax};
+use super::rows::{Scores, softmax, swamps};
 use super::{Chain, Links};
 
 /// A step just taken. Times `gain`, `weighted` sums to one if scaled, and leads to `prior`.
@@ -36,6 +36,9 @@ pub trait Observer<F: Real> {
         false
     }
 
+    /// Before a step in logs, sets to minus infinity the states that it knows to be impossible.
+    fn rule_out<S: Simd>(&self, _simd: S, _frame: usize, _prior: &mut [F]) {}
+
     fn observe<S: Simd>(&mut self, simd: S, step: Step<F>);
 }
 
@@ -54,18 +57,20 @@ pub struct Sweep<F> {
     /// The true prior is `prior` times `scale` times `exp(log_scale)`.
     scale: f64,
     log_scale: f64,
+    /// Whether some frame's best state was far ahead of all that paths had reached.
+    pub(super) swamped: bool,
 }
 
 impl<F: Real> Sweep<F> {
     pub fn new(log_prior: &[F]) -> Self {
         let (prior, spare, weighted) =
             (log_prior.into(), log_prior.into(), new_row(log_prior.len()));
-        Self { prior, in_logs: true, weighted, spare, scale: 1.0, log_scale: 0.0 }
+        Self { prior, in_logs: true, weighted, spare, scale: 1.0, log_scale: 0.0, swamped: false }
     }
 
     pub fn restart(&mut self, log_prior: &[F]) {
         self.prior.copy_from_slice(log_prior);
-        (self.in_logs, self.scale, self.log_scale) = (true, 1.0, 0.0);
+        (self.in_logs, self.scale, self.log_scale, self.swamped) = (true, 1.0, 0.0, false);
     }
 
     /// The log of what the last step's weights were divided by.
@@ -90,6 +95,7 @@ impl<F: Real> Sweep<F> {
                     frames = with_size!(links, N => self.run_scaled::<_, O, N>(simd, links, scores, frames, observer));
                 }
                 let frame = next_of(&frames, O::BACKWARD)?;
+                observer.rule_out(simd, frame, &mut self.prior);
                 if !self.weigh_in_logs(simd, scores.of(frame)) {
                     return Some(frame);
                 }
@@ -170,20 +176,16 @@ impl<F: Real> Sweep<F> {
     #[simd]
     fn weigh_in_logs<S: Simd>(&mut self, simd: S, scores: Scores<F>) -> bool {
         let (prior, weighted) = (&self.prior[..], states_mut(&mut self.weighted, self.prior.len()));
-        let peak = scores.peak(simd, prior.len());
-        let peak = if peak > F::NEG_INFINITY { peak } else { F::ZERO };
-        let mut best = splat(simd, F::NEG_INFINITY);
-        for at in (0..prior.len()).step_by(lanes::<F, S>()) {
-            let prior = load(simd, prior, at);
-            let prior = if self.in_logs { prior } else { ln::<S, F>(simd, prior) };
-            let weight = prior + (scores.load(simd, at) - peak);
-            best = best.max(weight);
-            store::<S, F>(weight, weighted, at);
+        let mut peak = scores.peak(simd, prior.len());
+        let mut best = weigh(simd, prior, self.in_logs, scores, peak, weighted);
+        if peak == F::NEG_INFINITY || swamps(best) {
+            self.swamped = true;
+            peak = scores.peak_within(simd, prior);
+            best = weigh(simd, prior, self.in_logs, scores, peak, weighted);
         }
-        let best = best.reduce_max();
-        self.in_logs = true;
         self.log_scale += peak.wide() + best.wide();
         if best > F::NEG_INFINITY {
+            self.in_logs = true;
             for at in (0..weighted.len()).step_by(lanes::<F, S>()) {
                 store::<S, F>(load(simd, weighted, at) - best, weighted, at);
             }
@@ -225,6 +227,27 @@ impl<F: Real> Sweep<F> {
         self.run(chain, scores, 0..scores.len() / chain.n_states - usize::from(ends), &mut ());
         ends.then(|| self.close(chain, scores))
     }
+}
+
+/// Sets `out` to the logs of `prior` plus `scores` less `peak`, and gives the largest.
+#[inline(always)]
+fn weigh<S: Simd, F: Real>(
+    simd: S,
+    prior: &[F],
+    in_logs: bool,
+    scores: Scores<F>,
+    peak: F,
+    out: &mut [F],
+) -> F {
+    let mut best = splat(simd, F::NEG_INFINITY);
+    for at in (0..prior.len()).step_by(lanes::<F, S>()) {
+        let prior = load(simd, prior, at);
+        let prior = if in_logs { prior } else { ln::<S, F>(simd, prior) };
+        let weight = prior + (scores.load(simd, at) - peak).min(F::ZERO);
+        best = best.max(weight);
+        store::<S, F>(weight, out, at);
+    }
+    best.reduce_max()
 }
 
 /// `exp`, but zero where it cannot matter, which keeps slow subnormal numbers out of the products.

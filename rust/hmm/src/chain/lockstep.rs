@@ -11,9 +11,9 @@ use std::ops::Range;
 
 use earmark_numeric::*;
 
-use super::Chain;
 use super::forward::scaled_likelihood;
 use super::links::reliable;
+use super::{Chain, swamps};
 use crate::{Pulse, Result};
 
 const WIDTH: usize = 16;
@@ -64,6 +64,8 @@ pub struct Lockstep<'a, F> {
     joined: Vec<Lanes<F>>,
     /// The priors at the start of each chunk, and at the end, `[chunk][state]`.
     checkpoints: Vec<Lanes<F>>,
+    /// Whether a frame's scores were too large to carry a start or an exit.
+    swamped: bool,
 }
 
 impl<'a, F: Real> Lockstep<'a, F> {
@@ -90,6 +92,7 @@ impl<'a, F: Real> Lockstep<'a, F> {
             peaks: rows(CHUNK as usize),
             joined: rows(CHUNK as usize + 1),
             checkpoints: Vec::new(),
+            swamped: false,
         })
     }
 
@@ -143,7 +146,7 @@ impl<'a, F: Real> Lockstep<'a, F> {
         }
         let sound =
             meet(&prior, &self.checkpoints[..n]) && totals.iter().all(|total| total.is_finite());
-        Ok(sound.then_some(totals))
+        Ok((sound && !self.swamped).then_some(totals))
     }
 
     #[simd]
@@ -237,8 +240,14 @@ impl<'a, F: Real> Lockstep<'a, F> {
                 {
                     if rows.contains(&row) {
                         self.joined[frame(edge)][lane] = F::ZERO;
-                        zip(&mut self.likelihoods[frame(row) * n..], &logs[..n])
-                            .for_each(|(lanes, &log)| lanes[lane] += log);
+                        let mut peak = F::NEG_INFINITY;
+                        for (lanes, &log) in
+                            zip(&mut self.likelihoods[frame(row) * n..], &logs[..n])
+                        {
+                            lanes[lane] += log;
+                            peak = if lanes[lane] > peak { lanes[lane] } else { peak };
+                        }
+                        self.swamped |= swamps(peak);
                     }
                 }
             }

@@ -20,7 +20,7 @@ pub(crate) use lockstep::Lockstep;
 pub(crate) use posteriors::Smoother;
 pub use posteriors::Visits;
 pub(crate) use recursion::Best;
-pub(crate) use rows::Scores;
+pub(crate) use rows::{Scores, swamps};
 
 use crate::viterbi::Sources;
 

@@ -136,6 +136,7 @@ impl<'a, F: Real> Smoother<'a, F> {
 
     fn backward(&mut self, scores: &[F], out: &mut [F], pulse: Pulse) -> Result<()> {
         let (chain, n_states) = (self.chain, self.chain.n_states);
+        let swamped = self.sweep.swamped;
         self.sweep.restart(&chain.log_exit);
         for (index, out) in out.chunks_mut(RUN * n_states).enumerate().rev() {
             let (first, n_frames) = (index * RUN, out.len() / n_states);
@@ -143,6 +144,7 @@ impl<'a, F: Real> Smoother<'a, F> {
             let mut posteriors = Posteriors {
                 priors: Scores { all: out, at: 0, n_states },
                 in_logs: &self.in_logs,
+                swamped,
                 first,
                 run: &mut self.run,
                 arcs: self.arcs.as_mut(),
@@ -182,6 +184,7 @@ impl<F: Real> Observer<F> for Priors<'_, F> {
 struct Posteriors<'a, 'chain, F> {
     priors: Scores<'a, F>,
     in_logs: &'a [bool],
+    swamped: bool,
     first: usize,
     run: &'a mut [F],
     arcs: Option<&'a mut ArcCounts<'chain, F>>,
@@ -194,6 +197,19 @@ impl<F: Real> Observer<F> for Posteriors<'_, '_, F> {
     #[inline(always)]
     fn needs_logs(&self, frame: usize) -> bool {
         self.in_logs[frame]
+    }
+
+    /// A state that no path has reached may be so far ahead that the others round to one value.
+    #[inline(always)]
+    fn rule_out<S: Simd>(&self, simd: S, frame: usize, prior: &mut [F]) {
+        if !self.swamped {
+            return;
+        }
+        let (forward, never) = (self.priors.of(frame - self.first), splat(simd, F::NEG_INFINITY));
+        for at in (0..prior.len()).step_by(lanes::<F, S>()) {
+            let reached = forward.load(simd, at).simd_gt(never);
+            store::<S, F>(reached.select(load(simd, prior, at), never), prior, at);
+        }
     }
 
     #[inline(always)]

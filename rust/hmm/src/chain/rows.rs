@@ -36,6 +36,26 @@ impl<F: Real> Scores<'_, F> {
         }
         peak.reduce_max()
     }
+
+    /// The highest score of the states whose `prior` is not minus infinity; zero if none has any.
+    #[inline(always)]
+    pub fn peak_within<S: Simd>(self, simd: S, prior: &[F]) -> F {
+        let never = splat(simd, F::NEG_INFINITY);
+        let mut peak = never;
+        for at in (0..prior.len()).step_by(lanes::<F, S>()) {
+            let possible = load(simd, prior, at).simd_gt(never);
+            peak = peak.max(possible.select(self.load(simd, at), never));
+        }
+        let peak = peak.reduce_max();
+        if peak > F::NEG_INFINITY { peak } else { F::ZERO }
+    }
+}
+
+/// Whether a log is so large that adding it would round away a thousandth of a nat.
+#[inline(always)]
+pub fn swamps<F: Real>(log: F) -> bool {
+    let limit = F::of(1e-3 / F::EPSILON);
+    log < -limit || log > limit
 }
 
 /// Turns logs into probabilities that sum to one, and gives the log of what they summed to.

@@ -74,6 +74,7 @@ impl<F: Real> Mixtures<F> {
             let (low, high) = extremes(slots.iter().map(|slot| means[slot * n_features + d]));
             let (_, widest) =
                 extremes(slots.iter().map(|slot| variances[slot * n_entries + d * diagonal_step]));
+            let widest = widest.max((F::EPSILON * (high - low)).powi(2));
             let reach = f64::from(F::EXPONENT_BIAS - 2);
             bank.centre[d] = F::of(low.max(0.0).min(high));
             bank.unit[d] = F::of((-0.5 * widest.log2()).round().clamp(-reach, reach).exp2());
@@ -92,11 +93,19 @@ impl<F: Real> Mixtures<F> {
 
     fn push(&mut self, weight: f64, mean: &[f64], variance: &[f64]) -> Option<()> {
         let n = self.n_features;
-        let matrix = match self.full {
-            true => whitening(variance, n)?,
-            false => variance.iter().map(|variance| variance.sqrt().recip()).collect(),
-        };
         let standard = |d: usize| (mean[d] - self.centre[d].wide()) * self.unit[d].wide();
+        // Narrower than `F` can tell its mean, a Gaussian would miss even the frames that lie on it.
+        let mut matrix = variance.to_vec();
+        for (d, variance) in
+            matrix.iter_mut().step_by(if self.full { n + 1 } else { 1 }).enumerate()
+        {
+            let finest = (F::EPSILON * standard(d).abs()).max(4.0 / F::MAX.wide());
+            *variance = variance.max((finest / self.unit[d].wide()).powi(2));
+        }
+        match self.full {
+            true => matrix = whitening(&matrix, n)?,
+            false => matrix.iter_mut().for_each(|variance| *variance = variance.sqrt().recip()),
+        }
         let mut log_peak = weight.ln() - 0.5 * n as f64 * TAU.ln();
         for d in 0..n {
             self.means.push(F::of(standard(d)));

@@ -10,7 +10,7 @@ mod trellis;
 
 use earmark_numeric::*;
 
-use crate::chain::{Best, SMALL, Scores, new_row, states, states_mut, with_size};
+use crate::chain::{Best, SMALL, Scores, new_row, states, states_mut, swamps, with_size};
 use crate::{Chain, Error, Result};
 pub(crate) use sources::Sources;
 use sources::best_of;
@@ -116,21 +116,19 @@ impl<F: Real> Decoder<F> {
         let (n_waiting, n_frames) = (self.trellis.len(), all.len() / n_states);
         let (mut last_peak, mut offset, mut n_done) = (self.peak, self.offset, 0);
         for kept in self.trellis.grow(n_frames).chunks_exact_mut(stride) {
-            match self.n_frames + n_done {
-                0 => reached.copy_from_slice(&chain.log_start),
-                _ => chain.ahead.follow::<S, Best, N>(simd, row, reached),
-            }
-            let (scores, mut peaks) = (Scores { all, at: n_done * n_states, n_states }, never);
-            for at in (0..stride).step_by(lanes) {
-                // Taking off the last peak keeps scores small, and so precise, however long the
-                // stream.
-                let score = (load(simd, reached, at) - last_peak) + scores.load(simd, at);
-                peaks = if at == 0 { score } else { peaks.max(score) };
-                store::<S, F>(score, reached, at);
-            }
-            let peak = peaks.reduce_max();
-            if peak == F::NEG_INFINITY {
-                break;
+            let scores = Scores { all, at: n_done * n_states, n_states };
+            let first = self.n_frames + n_done == 0;
+            reach::<S, F, N>(simd, chain, first, row, reached);
+            let mut peak = weigh(simd, reached, last_peak, scores, None);
+            if swamps(peak) {
+                far_outlier();
+                reach::<S, F, N>(simd, chain, first, row, reached);
+                let base = scores.peak_within(simd, reached);
+                peak = weigh(simd, reached, last_peak, scores, Some(base));
+                if peak == F::NEG_INFINITY {
+                    break;
+                }
+                offset += base.wide();
             }
             for at in (0..stride).step_by(lanes) {
                 let mut score = load(simd, reached, at);
@@ -223,6 +221,48 @@ impl<F: Real> Decoder<F> {
         Ok(total)
     }
 }
+
+/// Sets `reached` to the best path into each state, from the last `row` unless the frame is `first`.
+#[inline(always)]
+fn reach<S: Simd, F: Real, const N: usize>(
+    simd: S,
+    chain: &Chain<F>,
+    first: bool,
+    row: &mut [F],
+    reached: &mut [F],
+) {
+    match first {
+        true => reached.copy_from_slice(&chain.log_start),
+        false => chain.ahead.follow::<S, Best, N>(simd, row, reached),
+    }
+}
+
+/// Adds `scores`, less `base`, to `reached`, and gives the maximum. Taking off the last peak keeps
+/// the values small, and so precise, however long the stream.
+#[inline(always)]
+fn weigh<S: Simd, F: Real>(
+    simd: S,
+    reached: &mut [F],
+    last_peak: F,
+    scores: Scores<F>,
+    base: Option<F>,
+) -> F {
+    let mut peaks = splat(simd, F::NEG_INFINITY);
+    for at in (0..reached.len()).step_by(lanes::<F, S>()) {
+        let score = match base {
+            None => scores.load(simd, at),
+            Some(base) => (scores.load(simd, at) - base).min(F::ZERO),
+        };
+        let score = (load(simd, reached, at) - last_peak) + score;
+        peaks = if at == 0 { score } else { peaks.max(score) };
+        store::<S, F>(score, reached, at);
+    }
+    peaks.reduce_max()
+}
+
+/// Marks the rare branch, in which a frame would round away the paths' lead over one another.
+#[cold]
+fn far_outlier() {}
 
 fn label_of(labels: &Option<Vec<u32>>, state: u32) -> i64 {
     i64::from(labels.as_ref().map_or(state, |labels| labels[state as usize]))
