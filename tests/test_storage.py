@@ -1,3 +1,5 @@
+import os
+
 import earmark
 import numpy as np
 import pytest
@@ -51,3 +53,18 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(saved):
         fail_halfway()
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_private_file_stays_private(saved):
+    saved.chmod(0o600)
+    earmark.load(saved).save(saved)
+    assert saved.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        with replacing(pipe) as draft:
+            draft.write_text("cue")
+        assert reader.read() == "cue"
+    assert pipe.is_fifo()

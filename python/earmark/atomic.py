@@ -1,6 +1,7 @@
 """Files that appear whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,8 +15,12 @@ StrPath = str | os.PathLike[str]
 def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a hidden path beside `path` to write to, and move it into place on success.
 
-    The hidden path keeps the suffix, for writers that choose a format by it.
+    The hidden path keeps the suffix, for writers that choose a format by it. A device or a pipe
+    cannot be replaced, so it is written directly.
     """
+    if Path(path).is_char_device() or Path(path).is_fifo():
+        yield Path(path)
+        return
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".earmark-{os.urandom(6).hex()}{target.suffix}")
@@ -23,6 +28,8 @@ def replacing(path: StrPath) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
+        if target.is_file():
+            shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
         if error.filename == str(draft):
