@@ -167,3 +167,23 @@ def test_a_bad_parameter_is_named(change, message):
     good = {"weights": [[0.5, 0.5]], "means": np.zeros((1, 2, 2)), "variances": np.ones((1, 2, 2))}
     with pytest.raises(InputError, match=message):
         Mixtures(**good | change)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("full", [False, True])
+def test_a_gaussian_too_narrow_for_the_precision_still_owns_its_mean(dtype, full):
+    means = np.array([0, 0.7, 5])
+    bank = Mixtures(np.ones((3, 1)), means.reshape(3, 1, 1), [[[1e-200]], [[1e-200]], [[1]]])
+    bank = bank.with_full_covariances() if full else bank
+    scores = bank.log_likelihood(means.astype(dtype))
+    assert scores.argmax(axis=1).tolist() == [0, 1, 2]
+    assert (scores.diagonal()[:2] > 10).all()
+
+
+def test_trusted_mixtures_share_nothing_with_their_maker():
+    means = np.zeros((2, 1, 4))
+    bank = Mixtures.trusted(
+        weights=np.ones((2, 1)), means=means[..., ::2], variances=np.ones((2, 1, 2))
+    )
+    means += 9
+    assert_allclose(bank.log_likelihood([[0, 0]]), -np.log(2 * np.pi))

@@ -125,3 +125,26 @@ def test_the_filter_is_causal_however_the_frames_are_cut(
     assert_array_equal(found, model.filter().push(frames))
     assert_allclose(found[99], model.posteriors(frames[:100])[-1], atol=1e-4)
     assert_allclose(pieces.log_likelihood, model.score(frames), rtol=1e-6)
+
+
+def test_a_filter_goes_on_rightly_after_an_impossible_frame():
+    chain = random_chain(np.random.default_rng(0), 3)
+    scores, follower = np.random.default_rng(1).normal(size=(6, 3)), chain.filter()
+    follower.push(scores[:3])
+    with pytest.raises(InputError, match="row 3"):
+        follower.push(np.full((1, 3), -np.inf))
+    assert_allclose(follower.push(scores[3:]), chain.filter().push(scores)[3:])
+
+
+def test_a_dead_end_that_the_bound_chose_is_blamed_on_it():
+    stream = Chain([0.5, 0.5], [[0.5, 0], [0, 0]], exit=[0.5, 1]).stream(0)
+    with pytest.raises(InputError, match=r"row 1.*max_delay"):
+        stream.push([[-1, 0], [0, 0]])
+
+
+@pytest.mark.parametrize("start", [Chain.stream, Chain.filter])
+def test_float32_streams_refuse_what_they_cannot_hold(start):
+    stream = start(Chain([1], [[1]]))
+    stream.push(np.zeros(2, np.float32))
+    with pytest.raises(InputError, match="began in float32"):
+        stream.push([-1e300])

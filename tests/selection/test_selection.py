@@ -153,3 +153,8 @@ def test_pooling_joins_variances_that_differ_by_chance_and_keeps_those_that_do_n
 
     assert variances([5, 5, 5]).std(axis=0).mean() < 3  # Apart, 20 frames each would give 6.
     assert_allclose(variances([5, 25, 125]).mean(axis=1) ** 0.5, [5, 25, 125], rtol=0.25)
+
+
+def test_two_connected_states_are_tried_where_no_ring_is():
+    assert list(Grid(3, 1, ["left-right", "connected"]).state_counts("connected", 9)) == [2, 3]
+    assert list(Grid(3, 1).state_counts("connected", 9)) == [3]

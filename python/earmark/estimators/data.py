@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from earmark.errors import InputError
 from earmark.models import Hmm, Sequences
-from earmark.models.arrays import Integers, as_frames, as_whole_numbers
+from earmark.models.arrays import Integers, as_frames
 from earmark.training.gathering import Part
 
 Parts = Callable[[], Iterable[Part]]
@@ -61,16 +61,6 @@ def _loaded(part: Part) -> Sequences:
     return Sequences.of(part() if callable(part) else part)
 
 
-def known_states(data: Sequences, n_states: int) -> Integers:
-    """Each frame's state, or -1 where the labels do not settle it."""
-    if data.states is None:
-        return np.full(len(data.frames), -1)
-    if data.states.shape[1:] == (n_states,):
-        allowed = data.states.astype(bool)
-        return np.where(allowed.sum(axis=1) == 1, allowed.argmax(axis=1), -1)
-    return as_whole_numbers("states", data.states, lowest=-1, below=n_states)
-
-
 def sample_of(data: Sequences | Parts, n_states: int) -> Sequences:
     """All the data if it is in memory, and otherwise runs drawn evenly from the whole stream."""
     if isinstance(data, Sequences):
@@ -87,7 +77,7 @@ def sample_of(data: Sequences | Parts, n_states: int) -> Sequences:
         owners = np.arange(n_sequences, n_sequences + len(part)).repeat(part.lengths)
         n_sequences, width = n_sequences + len(part), frames.shape[1]
         if (drawn := lots < share).any():
-            kept.append([a[drawn] for a in (lots, frames, owners, known_states(part, n_states))])
+            kept.append([a[drawn] for a in (lots, frames, owners, part.known_states(n_states))])
             n_kept += len(kept[-1][0])
         while n_kept > SAMPLE_SIZE:
             share /= 2
@@ -115,5 +105,5 @@ def _with_tied_labels(part: Part, ties: Integers) -> Sequences:
         return data
     if data.states.shape[1:] == (n_states,):
         return Sequences(data.frames, data.lengths, data.states[:, ties])
-    known = known_states(data, n_states)[:, None]
+    known = data.known_states(n_states)[:, None]
     return Sequences(data.frames, data.lengths, (known < 0) | (known == ties))

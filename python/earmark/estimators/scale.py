@@ -38,6 +38,11 @@ class Scale:
         return cls(np.where(grains > 0, grains, constants), spreads)
 
     @property
+    def pair(self) -> tuple[Doubles, Doubles]:
+        """The `scales` that clustering takes."""
+        return self.spreads, self.units
+
+    @property
     def floor(self) -> Doubles:
         return FLOOR * self.units
 
@@ -53,6 +58,4 @@ class Scale:
     def cluster(
         self, frames: Floats, n_clusters: int, rng: np.random.Generator, n_steps: int = LLOYD_STEPS
     ) -> NDArray[np.intp]:
-        return cluster(
-            frames, n_clusters, n_steps=n_steps, scales=(self.spreads, self.units), rng=rng
-        )
+        return cluster(frames, n_clusters, n_steps=n_steps, scales=self.pair, rng=rng)

@@ -6,16 +6,22 @@ from math import prod
 
 import numpy as np
 
-from earmark.estimators.data import known_states
 from earmark.estimators.layout import Layout
 from earmark.estimators.scale import Scale
 from earmark.models import Hmm, Mixtures, Sequences
 from earmark.models.arrays import Doubles, Floats, Integers
 from earmark.training import Update, cluster, gaussians
 from earmark.training.clusters import draw_rows, nearest
+from earmark.training.guesses import (
+    WINDOW,
+    by_labels,
+    by_windows,
+    count_moves,
+    even_shares,
+    in_line_order,
+)
 
 # Starts are made and compared on so many windows of consecutive frames.
-WINDOW = 8
 N_WINDOWS = 250
 
 
@@ -49,8 +55,9 @@ class Starter:
     def model(self, transitions: Doubles | None) -> Hmm:
         """The likeliest of a few starts, for a chain whose `transitions` may be known."""
         n_states = self.layout.bank[0]
-        if (known := known_states(self.data, n_states)).max() >= 0:
-            return self._model(*self._from_labels(known), transitions)
+        if (known := self.data.known_states(n_states)).max() >= 0:
+            guess = by_labels(self.data.frames, known, n_states, self.scale.pair, self.rng)
+            return self._model(*guess, transitions)
         frames = self._excerpts()
         in_line = transitions is not None and not np.tril(transitions, -1).any()
         guesses = self._in_line() if in_line else self._guesses(frames)
@@ -72,39 +79,17 @@ class Starter:
 
     def _guesses(self, frames: Floats) -> Iterator[tuple[Floats, Integers]]:
         """States as clusters of frames and, for those that overlap but last, of whole windows."""
-        n_states, n_windows = self.layout.bank[0], len(frames) // WINDOW
+        n_states = self.layout.bank[0]
         yield frames, self.scale.cluster(frames, n_states, self.rng)
-        if n_states > 1 and n_windows >= 4 * n_states and (varied := self.scale.spreads > 0).any():
-            frames = frames[: n_windows * WINDOW]
-            windows = np.subtract(frames, frames[0], dtype=float).reshape(n_windows, WINDOW, -1)
-            windows *= varied / np.sqrt(self.scale.units)
-            levels = np.full(WINDOW, 1 / WINDOW) @ windows
-            windows -= levels[:, None]
-            unrest = np.log(np.einsum("wtf,wtf->w", windows, windows).clip(1e-3, 1e300))
-            states = cluster(np.c_[levels, unrest], n_states, rng=self.rng)
-            yield frames, states.repeat(WINDOW)
+        if guess := by_windows(frames, n_states, self.scale.pair, self.rng):
+            yield guess
 
     def _in_line(self) -> Iterator[tuple[Floats, Integers]]:
         """States as even shares of each sequence, and as clusters in their order in time."""
         data, n_states = self.data, self.layout.bank[0]
-        places = np.arange(len(data.frames)) - data.edges[:-1].repeat(data.lengths)
-        progress = places / data.lengths.repeat(data.lengths)
-        yield data.frames, (progress * n_states).astype(np.intp)
-        states = self.scale.cluster(data.frames, n_states, self.rng)
-        times = np.bincount(states, progress - 1, n_states)
-        order = np.argsort(times / np.maximum(np.bincount(states, minlength=n_states), 1))
-        yield data.frames, np.argsort(order)[states]
-
-    def _from_labels(self, known: Integers) -> tuple[Floats, Integers]:
-        """The labelled frames and, for states without any, the clusters that labels touch least."""
-        frames, n_states = self.data.frames, self.layout.bank[0]
-        if len(unseen := np.setdiff1d(np.arange(n_states), known)):
-            clusters = self.scale.cluster(frames, n_states, self.rng)
-            touched = np.bincount(clusters[known >= 0], minlength=n_states)
-            owners = np.full(n_states, -1)
-            owners[np.argsort(touched, kind="stable")[: len(unseen)]] = unseen
-            known = np.where(known < 0, owners[clusters], known)
-        return frames[known >= 0], known[known >= 0]
+        yield data.frames, even_shares(data, n_states)
+        clusters = self.scale.cluster(data.frames, n_states, self.rng)
+        yield data.frames, in_line_order(data, clusters, n_states)
 
     def _model(self, frames: Floats, states: Integers, transitions: Doubles | None) -> Hmm:
         layout, scale = self.layout, self.scale
@@ -129,6 +114,5 @@ class Starter:
 
     def _moves(self, states: Integers) -> Doubles:
         n_states = self.layout.bank[0]
-        pairs = np.bincount(states[:-1] * n_states + states[1:], minlength=n_states**2)
-        counts = pairs.reshape(n_states, n_states) + 1 / n_states
+        counts = count_moves(states, n_states) + 1 / n_states
         return np.asarray(0.95 * counts / counts.sum(axis=1, keepdims=True) + 0.05 / n_states)

@@ -63,6 +63,8 @@ class Loop:
         ties, labels, entering, leaving = [], [], [], []
         n_states = n_mixtures = 0
         for number, member in enumerate(members):
+            if not isinstance(member, Hmm):
+                raise InputError(f"members must be a list of Hmm, but one is {member!r}")
             if member.exit is None:
                 raise InputError(f"member {number} has no exit, so nothing could follow it")
             entries = np.flatnonzero(member.start)

@@ -2,13 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from earmark.errors import InputError
-from earmark.models.arrays import Floats, as_frames, as_lengths, as_numbers
+from earmark.models.arrays import (
+    Floats,
+    Integers,
+    as_frames,
+    as_lengths,
+    as_numbers,
+    as_whole_numbers,
+)
 
 
 class Sequences:
@@ -34,7 +42,7 @@ class Sequences:
 
     @classmethod
     def of(cls, data: "Sequences | NDArray[Any] | Iterable[ArrayLike]") -> "Sequences":
-        """Take a matrix as one sequence, and a list of matrices as one each."""
+        """Take an array, or a list of numbers, as one sequence, and other lists as one an item."""
         if isinstance(data, Sequences):
             return data
         if hasattr(data, "__array__") and np.ndim(data) <= 2:  # type: ignore[arg-type]
@@ -42,6 +50,8 @@ class Sequences:
         items = list(data)
         if not items:
             raise InputError("there are no sequences")
+        if isinstance(items[0], Real):
+            return cls(items)  # type: ignore[arg-type]
         width = as_frames(items[0], name="sequence 0").shape[1]
         matrices = [as_frames(item, width, f"sequence {n}") for n, item in enumerate(items)]
         return cls(np.concatenate(matrices), [len(matrix) for matrix in matrices])
@@ -71,6 +81,15 @@ class Sequences:
         """At most `n_parts` runs of whole sequences, with about as many frames in each."""
         cuts = np.unique(np.searchsorted(self.edges, np.linspace(0, len(self.frames), n_parts + 1)))
         return [self.take(slice(first, end)) for first, end in pairwise(cuts)]
+
+    def known_states(self, n_states: int) -> Integers:
+        """Each frame's state, or -1 where the labels do not settle it."""
+        if self.states is None:
+            return np.full(len(self.frames), -1)
+        if self.states.shape[1:] == (n_states,):
+            allowed = self.states.astype(bool)
+            return np.where(allowed.sum(axis=1) == 1, allowed.argmax(axis=1), -1)
+        return as_whole_numbers("states", self.states, lowest=-1, below=n_states)
 
     def check_finite(self) -> None:
         if not np.isfinite(self.frames).all():

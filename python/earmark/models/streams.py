@@ -6,13 +6,24 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from earmark import _core
-from earmark.errors import InputError
+from earmark.errors import ImpossibleError, InputError
 from earmark.models.arrays import DOUBLE, Doubles, Floats, as_count, as_whole_numbers
 
 if TYPE_CHECKING:
     from earmark.models.chain import Chain
 
 MAX_WAITING_BYTES = 2**28
+
+
+def _narrowed(frames: Floats, dtype: np.dtype[np.floating]) -> Floats:
+    """`frames` in the precision of a stream, which must be able to hold them."""
+    if frames.dtype == dtype:
+        return frames
+    try:
+        with np.errstate(over="raise"):
+            return frames.astype(dtype)
+    except FloatingPointError:
+        raise InputError("these frames are too large for a stream that began in float32") from None
 
 
 class Stream:
@@ -54,14 +65,26 @@ class Stream:
         frames = self._model.as_input(frames)
         if self._dtype is None and len(frames):
             self._dtype, self._decoder = frames.dtype, self._start(frames.dtype)
-        self._decoder.push(frames.astype(self._dtype or DOUBLE, copy=False))
+        try:
+            self._decoder.push(_narrowed(frames, self._dtype or DOUBLE))
+        except ImpossibleError as error:
+            raise self._explained(error) from None
         return self._take()
 
     def finish(self) -> NDArray[np.int64]:
         """End the stream, and give all that was still undecided."""
         if self.log_probability is None:
-            self.log_probability = self._decoder.finish()
+            try:
+                self.log_probability = self._decoder.finish()
+            except ImpossibleError as error:
+                raise self._explained(error) from None
         return self._take()
+
+    def _explained(self, error: ImpossibleError) -> ImpossibleError:
+        max_delay, _, beam = self._options
+        if max_delay is None and beam is None:
+            return error
+        return ImpossibleError(f"{error}; max_delay or beam may have dropped the paths that could")
 
     def _take(self) -> NDArray[np.int64]:
         decided, forced = self._decoder.take()
@@ -100,7 +123,7 @@ class Filter:
         )
         if len(frames):
             self._running = dtype, kernel
-        return kernel.push(frames.astype(dtype, copy=False))
+        return kernel.push(_narrowed(frames, dtype))
 
     def finish(self) -> Floats:
         """No rows: a filter holds nothing back."""

@@ -32,13 +32,14 @@ class Value(ABC):
 
     @classmethod
     def trusted(cls, **attributes: object) -> Self:
-        """Build without checks or copies, from arrays that are right and that nothing will change.
+        """Build without checks, from attributes that are known to be right.
 
         Checking would take a third of a training step on a small model.
         """
-        for value in attributes.values():
+        for name, value in attributes.items():
             if isinstance(value, np.ndarray):
-                value.flags.writeable = False
+                attributes[name] = own = value.copy()
+                own.flags.writeable = False
         made = cls.__new__(cls)
         made._set(**attributes, _kernels={})
         return made

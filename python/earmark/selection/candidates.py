@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +11,14 @@ import numpy as np
 from earmark.errors import InputError
 from earmark.models import TOPOLOGIES, Hmm, Mixtures, Sequences, Topology
 from earmark.models.arrays import Seed, as_count
-from earmark.selection.growth import from_clusters, with_another_state
-from earmark.training import Prior, Training, Update, baum_welch, gaussians, split, start_hmm
+from earmark.selection.growth import with_another_state
+from earmark.training import Prior, Training, Update, baum_welch, gaussians, split, start_hmms
 from earmark.training.gathering import InMemory
 
 # Each start gets a few steps, and only the best goes on.
 TRIAL_STEPS = 2
 N_STEPS = 25
 TOLERANCE = 1e-3
-# With fewer states, a topology is the same as an earlier one.
-_FEWEST_STATES = {"left-right": 1, "skips": 2, "cyclic": 2, "connected": 3}
 
 
 class Structure(NamedTuple):
@@ -58,7 +57,9 @@ class Grid:
         """The numbers of states worth trying, if the shortest example has so many frames."""
         most = {"left-right": shortest, "skips": 2 * shortest}.get(shape, self.max_states)
         first = shape == min(self.topologies, key=TOPOLOGIES.index)
-        return range(1 if first else _FEWEST_STATES[shape], min(most, self.max_states) + 1)
+        fewest = 3 if shape == "connected" and "cyclic" in self.topologies else 2
+        # With fewer states, a topology is the same as an earlier one.
+        return range(1 if first else fewest, min(most, self.max_states) + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,15 +144,11 @@ class _Trainer:
                 if row:
                     starts = [self._with_sizes(row[-1].model, size)]
                 else:
-                    starts = [
-                        start_hmm(data, n_states, shape, self.update, full=grid.full, rng=self.rng)
-                    ]
-                if not row and shape == "skips":
-                    starts.append(
-                        from_clusters(
-                            data, n_states, shape, self.update, full=grid.full, rng=self.rng
-                        )
+                    fresh = start_hmms(
+                        data, n_states, shape, self.update, full=grid.full, rng=self.rng
                     )
+                    # Growing from a smaller model does better than most further fresh starts.
+                    starts = list(islice(fresh, 2 if shape == "skips" else 1))
                 if shorter:
                     starts += with_another_state(shorter[size - 1].model, shape, data, self.update)
                 row.append(self._best_of(starts))

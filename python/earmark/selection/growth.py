@@ -4,24 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.models import Hmm, Mixtures, Sequences, Topology, topology
-from earmark.models.arrays import Doubles, Seed
-from earmark.training import Update, cluster, gaussians, split
-
-
-def from_clusters(
-    data: Sequences, n_states: int, shape: Topology, update: Update, *, full: bool, rng: Seed
-) -> Hmm:
-    """A line of states that are clusters of the frames, in the order in which they tend to come."""
-    clusters = cluster(data.frames, n_states, rng=rng)
-    progress = np.concatenate([(np.arange(length) + 0.5) / length for length in data.lengths])
-    when = np.bincount(clusters, progress, n_states) / np.maximum(
-        np.bincount(clusters, minlength=n_states), 1
-    )
-    states = np.argsort(np.argsort(when))[clusters]
-    return Hmm.on(
-        topology(shape, n_states, stay=0.8),
-        gaussians(data.frames, states, n_states, update, full=full),
-    )
+from earmark.models.arrays import Doubles
+from earmark.training import Update, gaussians, split
 
 
 def with_another_state(model: Hmm, shape: Topology, data: Sequences, update: Update) -> list[Hmm]:

@@ -7,7 +7,7 @@ from earmark.training.discriminative import Discrimination, discriminate
 from earmark.training.fitting import adapt, fit_hmm, fit_mixtures
 from earmark.training.gathering import gather
 from earmark.training.prior import Prior, spread
-from earmark.training.starts import gaussians, split, start_hmm
+from earmark.training.starts import gaussians, split, start_hmms
 from earmark.training.update import Update
 
 __all__ = [
@@ -26,6 +26,6 @@ __all__ = [
     "gaussians",
     "split",
     "spread",
-    "start_hmm",
+    "start_hmms",
     "steps",
 ]

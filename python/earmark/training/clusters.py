@@ -56,7 +56,7 @@ def cluster(
     centres = _seeds(columns, metrics, n_clusters + n_spare, rng)
     if n_spare:
         centres, counts, _ = _lloyd(columns, metrics, centres, n_steps // 2)
-        centres = _merged(centres, counts[..., 0], metrics, n_clusters)
+        centres = merged(centres, counts[..., 0], metrics, n_clusters)
     centres, counts, members = _lloyd(columns, metrics, centres, n_steps - n_steps // 2)
     best = _first_least(_costs(columns, centres, counts, members), TIE)
     if size == len(frames):
@@ -158,7 +158,7 @@ def _lloyd(
     return centres, counts, members
 
 
-def _merged(centres: Doubles, counts: Doubles, metrics: Doubles, n_clusters: int) -> Doubles:
+def merged(centres: Doubles, counts: Doubles, metrics: Doubles, n_clusters: int) -> Doubles:
     """Join the pairs that add least to the sum of squares (Ward), until `n_clusters` are left."""
     kept = []
     for points, sizes, metric in zip(centres.copy(), counts + 1e-9, metrics, strict=True):

@@ -1,21 +1,25 @@
 """Whole training schedules: from frames to a model, and from a model to an adapted one."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from earmark.errors import InputError
 from earmark.models import Hmm, Mixtures, Sequences, Topology
-from earmark.models.arrays import Doubles, Seed, as_count, as_frames
+from earmark.models.arrays import Doubles, Integers, Seed, as_count, as_frames
 from earmark.training.baum_welch import Training, baum_welch
 from earmark.training.clusters import cluster
 from earmark.training.gathering import Data, InMemory, gather, in_parts
-from earmark.training.prior import Prior
-from earmark.training.starts import gaussians, split, start_hmm
+from earmark.training.guesses import MOST_HALVED, by_halving
+from earmark.training.prior import Prior, grain, spread
+from earmark.training.starts import gaussians, split, start_hmms
 from earmark.training.update import Model, Parameter, Sharing, Update
 
-STEPS_BETWEEN_SPLITS = 6
+# The steps between splits, and those that each start gets before the best goes on.
+FEW_STEPS = 6
+# Starts whose objectives, in nats a frame, are this close have tied, and the first wins.
+TIE = 1e-3
 
 
 def fit_mixtures(
@@ -30,16 +34,32 @@ def fit_mixtures(
     rng: Seed = 0,
 ) -> Training[Mixtures]:
     """Train one mixture, as a bank of one, from clusters of the frames."""
-    frames = as_frames(frames)
-    update, clusters = Update(prior or Prior.of(frames)), cluster(frames, n_components, rng=rng)
-    apart, counts = (
-        gaussians(frames, clusters, n_components, update, full=full),
-        np.bincount(clusters, minlength=n_components) + 1,
-    )
-    start = Mixtures(
-        [counts / counts.sum()], apart.means.swapaxes(0, 1), apart.variances.swapaxes(0, 1)
-    )
-    return baum_welch(start, frames, update, n_steps=n_steps, tolerance=tolerance, threads=threads)
+    frames, rng = as_frames(frames), np.random.default_rng(rng)
+    update = Update(prior or Prior.of(frames))
+    scales = (spreads := spread(frames)), grain(frames, spreads)
+
+    def start(clusters: Integers) -> Mixtures:
+        apart = gaussians(frames, clusters, n_components, update, full=full, spreads=spreads)
+        counts = np.bincount(clusters, minlength=n_components) + 1
+        return Mixtures(
+            [counts / counts.sum()], apart.means.swapaxes(0, 1), apart.variances.swapaxes(0, 1)
+        )
+
+    model = start(cluster(frames, n_components, scales=scales, rng=rng))
+    if 2 < n_components <= MOST_HALVED:
+        other = start(by_halving(frames, n_components, scales, rng))
+        model = _best_of([model, other], Sequences(frames), update, threads)
+    return baum_welch(model, frames, update, n_steps=n_steps, tolerance=tolerance, threads=threads)
+
+
+def _briefly(model: Model, data: Sequences, update: Update, threads: int) -> Training[Model]:
+    return baum_welch(model, data, update, n_steps=FEW_STEPS, threads=threads, warn=False)
+
+
+def _best_of(starts: Iterable[Model], data: Sequences, update: Update, threads: int) -> Model:
+    trials = [_briefly(start, data, update, threads) for start in starts]
+    enough = max(trial.history[-1] for trial in trials) - TIE * len(data.frames)
+    return next(trial.model for trial in trials if trial.history[-1] >= enough)
 
 
 def fit_hmm(
@@ -56,7 +76,7 @@ def fit_hmm(
     threads: int = 1,
     rng: Seed = 0,
 ) -> Training[Hmm]:
-    """Train a model from nothing: one Gaussian a state, then doubled until there are enough.
+    """Train a model from the best of a few starts, whose Gaussians double until there are enough.
 
     With `exits`, the model also learns where sequences end, as a member of a `Loop` must.
 
@@ -69,15 +89,20 @@ def fit_hmm(
     """
     data, n_components = Sequences.of(data), as_count("n_components", n_components, lowest=1)
     update = Update(prior or Prior.of(data.frames))
-    model = start_hmm(data, n_states, topology, update, full=full, exits=exits, rng=rng)
-    while (size := model.emissions.n_components) < n_components:
-        model = baum_welch(
-            model, data, update, n_steps=STEPS_BETWEEN_SPLITS, threads=threads, warn=False
-        ).model
-        states = model.decode(data.frames, data.lengths, threads=threads).states
-        model = model.with_emissions(
-            split(model.emissions, min(2 * size, n_components), data.frames, states)
-        )
+
+    def grown(model: Hmm) -> Hmm:
+        while (size := model.emissions.n_components) < n_components:
+            model = _briefly(model, data, update, threads).model if size > 1 else model
+            states = model.decode(data.frames, data.lengths, threads=threads).states
+            model = model.with_emissions(
+                split(model.emissions, min(2 * size, n_components), data.frames, states)
+            )
+        return model
+
+    starts = start_hmms(
+        data, n_states, topology, update, n_components=n_components, full=full, exits=exits, rng=rng
+    )
+    model = _best_of(map(grown, starts), data, update, threads)
     return baum_welch(model, data, update, n_steps=n_steps, tolerance=tolerance, threads=threads)
 
 

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
+from dataclasses import dataclass
 from functools import reduce
 from operator import add
 from typing import Any
@@ -25,11 +26,22 @@ PART_WORK = 5e6
 PART_FRAMES = 2048
 
 
+@dataclass(frozen=True)
+class _Cut:
+    whole: Sequences
+    parts: list[Sequences]
+
+    def __call__(self) -> list[Sequences]:
+        return self.parts
+
+
 def in_parts(model: Hmm | Mixtures, data: Data) -> Callable[[], Iterable[Part]]:
     """`data` as a function that gives its parts anew for each pass.
 
     The cuts depend only on the data and the model's size, so no executor changes the result.
     """
+    if not isinstance(model, Hmm | Mixtures):
+        raise InputError(f"only an Hmm or Mixtures can be trained, not {type(model).__name__}")
     if callable(data):
         return data
     if isinstance(data, Iterator):
@@ -46,19 +58,24 @@ def in_parts(model: Hmm | Mixtures, data: Data) -> Callable[[], Iterable[Part]]:
     if isinstance(model, Mixtures) and n_parts > 1:
         edges = np.linspace(0, len(whole.frames), n_parts + 1).astype(int)
         whole = Sequences(whole.frames, np.diff(edges), whole.states)
-    parts = whole.split(n_parts) if n_parts > 1 else [whole]
-    return lambda: parts
+    return _Cut(whole, whole.split(n_parts) if n_parts > 1 else [whole])
 
 
 def gather(model: Hmm | Mixtures, data: Data, executor: Executor | None = None) -> Statistics:
     """The sum of the statistics of `data`, with a bounded number of parts in memory."""
-    parts = in_parts(model, data)()
+    parts = in_parts(model, data)
     each = (
-        (_accumulate(model, part) for part in parts)
+        (_accumulate(model, part) for part in parts())
         if executor is None
-        else _submitted(executor, model, parts)
+        else _submitted(executor, model, parts())
     )
-    if (first := next(each, None)) is None or not (total := reduce(add, each, first)).n_frames:
+    try:
+        total = None if (first := next(each, None)) is None else reduce(add, each, first)
+    except InputError:
+        if isinstance(parts, _Cut):
+            _accumulate(model, parts.whole)  # Names the row among all the frames.
+        raise
+    if total is None or not total.n_frames:
         raise InputError("there are no frames to train on, or the model can emit none of them")
     return total
 

@@ -14,6 +14,8 @@ SAMPLE_SIZE = 2000
 TRIMMED = 0.01
 # A tenth of the differences between two standard normal values are smaller than this.
 SMALL_STEP = 0.1777
+# However far apart the states are, the default prior takes the spread for so many grains at most.
+MOST_GRAINS = 100
 
 
 def _scattered(n_rows: int) -> NDArray[np.int64]:
@@ -98,8 +100,8 @@ class Prior:
         cls,
         frames: ArrayLike,
         *,
-        floor: float = 1e-6,
-        variance: float = 0.1,
+        floor: float | None = None,
+        variance: float | None = None,
         variance_count: float = 1.0,
         count: float = 0.1,
     ) -> Self:
@@ -107,14 +109,22 @@ class Prior:
 
         `floor` and `variance` are shares of each feature's `spread`. Each Gaussian starts with
         `variance_count` frames of that variance, and each arc and component with `count`.
+        By default they are 1e-6 and 0.1 of the spread or, if that is less, of 100 times the
+        `grain`, so that states which are far apart stay narrow.
         A constant feature gets one variance in every Gaussian, so that it decides nothing.
         """
+        given = floor, variance, variance_count, count
+        if not all(amount is None or 0 <= amount < np.inf for amount in given):
+            raise InputError(f"a prior's settings must be finite and not negative, not {given}")
         frames = Sequences(frames).frames
-        variances = spread(frames)
+        spreads = spread(frames)
+        units = np.minimum(spreads, MOST_GRAINS * grain(frames, spreads))
+        floors = 1e-6 * units if floor is None else floor * spreads
+        variances = 0.1 * units if variance is None else variance * spreads
         constant = np.maximum(np.square(frames[0], dtype=float), 1.0)
         return cls(
-            floor=np.where(variances > 0, floor * variances, constant),
-            scatter=variance_count * variance * variances,
+            floor=np.where(spreads > 0, floors, constant),
+            scatter=variance_count * variances,
             variance_count=variance_count,
             start_count=count,
             arc_count=count,

@@ -1,20 +1,24 @@
 """Sound starting points for training, which the units of a feature do not change."""
 
+from collections.abc import Iterator
+
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from earmark.errors import InputError
 from earmark.models import Hmm, Mixtures, Sequences, Topology, topology
 from earmark.models.arrays import (
     Doubles,
+    Floats,
     Integers,
     Seed,
     as_count,
     as_frames,
     as_whole_numbers,
 )
+from earmark.training import guesses
 from earmark.training.clusters import balls, cluster
-from earmark.training.prior import spread
+from earmark.training.prior import grain, spread
 from earmark.training.update import Update
 
 # How far the halves of a split Gaussian move apart, in standard deviations along its widest axis.
@@ -37,9 +41,13 @@ def gaussians(
     frames = as_frames(frames)
     variances = spread(frames) if spreads is None else spreads
     variances = np.where(variances > 0, variances, 1 + np.square(frames[0], dtype=float))
-    bank = balls(
-        np.broadcast_to(frames.mean(axis=0, dtype=float), (n_states, frames.shape[1])), variances
-    )
+    origins = np.tile(frames.mean(axis=0, dtype=float), (n_states, 1))
+    if np.ndim(states) == 1:  # A far outlier takes the mean of all out of every state's reach.
+        states = as_whole_numbers("states", states, below=n_states, size=len(frames))
+        rows = np.full(n_states, -1)
+        rows[states] = np.arange(len(frames))
+        origins[rows >= 0] = frames[rows[rows >= 0]]
+    bank = balls(origins, variances)
     # Means come first, so that variances are summed about them and do not cancel.
     bank = Update(learn={"means"})(bank, bank.accumulate(frames, states))
     bank = bank.with_full_covariances() if full else bank
@@ -48,48 +56,67 @@ def gaussians(
     )
 
 
-def start_hmm(
+def start_hmms(
     data: Sequences,
     n_states: int,
     shape: Topology,
     update: Update,
     *,
+    n_components: int = 1,
     full: bool = False,
     exits: bool = True,
     rng: Seed = 0,
-) -> Hmm:
-    """A model with one Gaussian a state.
+) -> Iterator[Hmm]:
+    """Models with one Gaussian a state, the most promising first.
 
-    States in a line share each sequence out evenly. Others are clusters of the frames, which a
-    ring puts in the order in which they most often follow one another.
+    Labels, if there are any, give the only one. `n_components` is how many Gaussians each state
+    will come to have.
     """
     n_states = as_count("n_states", n_states, lowest=1)
-    if shape in ("left-right", "skips"):
-        fewest = n_states if shape == "left-right" else (n_states + 1) // 2
-        if exits and len(data) and data.lengths.min() < fewest:
-            raise InputError(
-                f"sequence {data.lengths.argmin()} has {data.lengths.min()} frames, too few to "
-                f"pass through {n_states} states; use fewer states, or exits=False"
-            )
-        places = np.arange(len(data.frames)) - np.repeat(data.edges[:-1], data.lengths)
-        states = places * n_states // np.repeat(np.maximum(data.lengths, n_states), data.lengths)
+    fewest = {"left-right": n_states, "skips": (n_states + 1) // 2}.get(shape, 0)
+    if exits and len(data) and data.lengths.min() < fewest:
+        raise InputError(
+            f"sequence {data.lengths.argmin()} has {data.lengths.min()} frames, too few to "
+            f"pass through {n_states} states; use fewer states, or exits=False"
+        )
+    spreads, rng = spread(data.frames), np.random.default_rng(rng)
+    for frames, states in _guesses(data, n_states, n_components, shape, spreads, rng):
+        states = (
+            guesses.in_ring_order(states, n_states)
+            if shape == "cyclic" and data.states is None
+            else states
+        )
+        emissions = gaussians(frames, states, n_states, update, full=full, spreads=spreads)
+        stay = float(np.clip(1 - (np.count_nonzero(np.diff(states)) + 1) / len(states), 0.3, 0.99))
+        yield Hmm.on(topology(shape, n_states, stay=stay, exits=exits), emissions)
+
+
+def _guesses(
+    data: Sequences,
+    n_states: int,
+    n_components: int,
+    shape: Topology,
+    spreads: Doubles,
+    rng: np.random.Generator,
+) -> Iterator[tuple[Floats, Integers]]:
+    frames, scales = data.frames, (spreads, grain(data.frames, spreads))
+    if (known := data.known_states(n_states)).max() >= 0:
+        yield guesses.by_labels(frames, known, n_states, scales, rng)
+    elif n_states == 1:
+        yield frames, np.zeros(len(frames), np.intp)
+    elif shape in ("left-right", "skips"):
+        yield frames, guesses.even_shares(data, n_states)
+        clusters = cluster(frames, n_states, scales=scales, rng=rng)
+        yield frames, guesses.in_line_order(data, clusters, n_states)
+        yield frames, guesses.by_changes(data, n_states, scales)
     else:
-        states = cluster(data.frames, n_states, rng=rng)
-        states = _in_ring_order(states, n_states) if shape == "cyclic" else states
-    emissions = gaussians(data.frames, states, n_states, update, full=full)
-    stay = float(np.clip(1 - (np.count_nonzero(np.diff(states)) + 1) / len(states), 0.3, 0.99))
-    return Hmm.on(topology(shape, n_states, stay=stay, exits=exits), emissions)
-
-
-def _in_ring_order(states: Integers, n_states: int) -> NDArray[np.intp]:
-    moves = np.bincount(states[:-1] * n_states + states[1:], minlength=n_states**2).reshape(
-        n_states, -1
-    )
-    order = [int(states[0])]
-    while len(order) < n_states:
-        moves[:, order[-1]] = -1
-        order.append(int(moves[order[-1]].argmax()))
-    return np.argsort(order)[states]
+        yield frames, cluster(frames, n_states, scales=scales, rng=rng)
+        if windows := guesses.by_windows(frames, n_states, scales, rng):
+            yield windows
+        if n_states <= guesses.MOST_HALVED:
+            yield frames, guesses.by_halving(frames, n_states, scales, rng)
+        if n_states < (n_pieces := min(n_states * n_components, guesses.MOST_PIECES)):
+            yield frames, guesses.by_company(frames, n_states, n_pieces, scales, rng)
 
 
 def split(

@@ -1,6 +1,5 @@
 """The second half of a Baum-Welch step: the most probable parameters, given statistics."""
 
-import math
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar, get_args
@@ -74,6 +73,12 @@ class Update:
 
     def _mixtures(self, old: Mixtures, statistics: Statistics) -> Mixtures:
         weights, means, variances, prior = old.weights, old.means, old.variances, self.prior
+        if statistics.second.shape != variances.shape:
+            raise InputError("these statistics are of a model with another structure")
+        if np.shape(prior.floor) not in ((), (1,), (old.n_features,)):
+            raise InputError(
+                f"the prior has {np.size(prior.floor)} features, but the model has {old.n_features}"
+            )
         if "weights" in self.learn:
             counts = _counts(weights, statistics.counts + prior.component_count)
             weights = _shares(weights, counts, counts.sum(axis=1, keepdims=True))
@@ -85,14 +90,15 @@ class Update:
             )
             means = np.where(total > STARVED, statistics.origins + shift, means)
         if "variances" in self.learn:
+            if not np.isfinite(statistics.second).all():
+                raise InputError("a frame is too far from the rest to square; remove it")
             scatter = statistics.about(means).second + self._scatter(old)
             if pull.any():
                 scatter += statistics.product(pull * (means - prior.means), means - prior.means)
             counts = statistics.counts[..., None] + _by_feature(prior.variance_count)
             variances = self._variances(old, scatter, counts)
-        if not math.isfinite(weights.sum() + means.sum() + variances.sum()):
+        if not np.isfinite(weights.sum() + means.sum() + variances.sum()):
             return Mixtures(weights, means, variances)  # Names what overflowed.
-        weights, means, variances = map(np.ascontiguousarray, (weights, means, variances))
         return Mixtures.trusted(weights=weights, means=means, variances=variances)
 
     def _scatter(self, mixtures: Mixtures) -> Doubles:

@@ -1,0 +1,137 @@
+"""Guesses at each frame's state, from which training can start. No one guess suits all data.
+
+`scales` is the `spread` and the `grain` of each feature.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earmark.models import Sequences
+from earmark.models.arrays import Doubles, Floats, Integers
+from earmark.training.clusters import cluster, merged
+
+Scales = tuple[Doubles, Doubles]
+
+WINDOW = 8
+# The most small clusters that are grouped into states, and the most states found by halving.
+MOST_PIECES = 256
+MOST_HALVED = 32
+
+
+def by_labels(
+    frames: Floats, known: Integers, n_states: int, scales: Scales, rng: np.random.Generator
+) -> tuple[Floats, Integers]:
+    """The labelled frames and, for states without any, the clusters that labels touch least."""
+    if len(unseen := np.setdiff1d(np.arange(n_states), known)):
+        clusters = cluster(frames, n_states, scales=scales, rng=rng)
+        touched = np.bincount(clusters[known >= 0], minlength=n_states)
+        owners = np.full(n_states, -1)
+        owners[np.argsort(touched, kind="stable")[: len(unseen)]] = unseen
+        known = np.where(known < 0, owners[clusters], known)
+    return frames[known >= 0], known[known >= 0]
+
+
+def by_windows(
+    frames: Floats, n_states: int, scales: Scales, rng: np.random.Generator
+) -> tuple[Floats, Integers] | None:
+    """Clusters of short windows, which find states that overlap but last; if there are enough."""
+    (spreads, grains), n_windows = scales, len(frames) // WINDOW
+    if n_states == 1 or n_windows < 4 * n_states or not (varied := spreads > 0).any():
+        return None
+    frames = frames[: n_windows * WINDOW]
+    windows = np.subtract(frames, frames[0], dtype=float).reshape(n_windows, WINDOW, -1)
+    windows *= varied / np.sqrt(np.where(varied, grains, 1))
+    levels = np.full(WINDOW, 1 / WINDOW) @ windows
+    windows -= levels[:, None]
+    unrest = np.log(np.einsum("wtf,wtf->w", windows, windows).clip(1e-3, 1e300))
+    return frames, cluster(np.c_[levels, unrest], n_states, rng=rng).repeat(WINDOW)
+
+
+def by_company(
+    frames: Floats, n_states: int, n_pieces: int, scales: Scales, rng: np.random.Generator
+) -> Integers:
+    """Groups of small clusters that have the same neighbours in time, wherever they lie."""
+    pieces = cluster(frames, n_pieces, scales=scales, rng=rng)
+    moves = count_moves(pieces, n_pieces)
+    sizes = np.bincount(pieces, minlength=n_pieces).astype(float)
+    company = np.sqrt((moves + moves.T) / np.maximum(2 * sizes, 1)[:, None])
+    centres = merged(company[None], sizes[None], np.ones((1, n_pieces)), n_states)[0]
+    distances = np.vecdot(centres, centres) - 2 * company @ centres.T
+    return np.asarray(distances.round(9).argmin(axis=1)[pieces])
+
+
+def by_halving(frames: Floats, n_states: int, scales: Scales, rng: np.random.Generator) -> Integers:
+    """Halve the cluster that gains most by it, again and again.
+
+    Each is halved in its own units, which finds narrow clusters beside wide ones.
+    """
+    spreads, grains = scales
+
+    def cost(rows: Integers) -> float:
+        own = np.subtract(frames[rows], frames[rows[0]], dtype=float)[:, spreads > 0]
+        widths = own.var(axis=0) + grains[spreads > 0] / len(rows)
+        return float(len(rows) * (0.5 * np.log(widths).sum() - np.log(len(rows))))
+
+    def halved(rows: Integers) -> tuple[float, Integers]:
+        second = cluster(frames[rows], 2, rng=rng) != 0
+        if second.all() or not second.any():
+            return -np.inf, rows[:0]
+        return round(cost(rows) - cost(rows[second]) - cost(rows[~second]), 3), rows[second]
+
+    states = np.zeros(len(frames), np.intp)
+    offers: dict[int, tuple[float, Integers]] = {}
+    for new in range(1, n_states):
+        for state in range(new):
+            if state not in offers:
+                offers[state] = halved(np.flatnonzero(states == state))
+        gain, rows = offers.pop(max(offers, key=lambda state: offers[state][0]))
+        if gain == -np.inf:
+            break
+        states[rows] = new
+    return states
+
+
+def by_changes(data: Sequences, n_states: int, scales: Scales) -> Integers:
+    """States in a line, which cut each sequence where its mean changes most."""
+    (spreads, grains), rows = scales, np.arange(len(data.frames))
+    scaled = np.subtract(data.frames, data.frames[0], dtype=float)[:, spreads > 0]
+    sums = np.insert((scaled / np.sqrt(grains[spreads > 0])).cumsum(axis=0), 0, 0, axis=0)
+    cuts, owners = data.edges, np.arange(len(data)).repeat(data.lengths)
+    for _ in range(n_states - 1):
+        firsts, ends = cuts[:-1].repeat(np.diff(cuts)), cuts[1:].repeat(np.diff(cuts))
+        share = (rows - firsts) / (ends - firsts)
+        lead = sums[:-1] - sums[firsts] - share[:, None] * (sums[ends] - sums[firsts])
+        gains = np.vecdot(lead, lead) / np.maximum(share * (ends - rows), 0.5)
+        best = np.flatnonzero(gains >= 0.999 * np.maximum.reduceat(gains, data.edges[:-1])[owners])
+        cuts = np.union1d(cuts, best[np.unique(owners[best], return_index=True)[1]])
+    pieces = np.arange(len(cuts) - 1).repeat(np.diff(cuts))
+    return np.asarray(pieces - pieces[data.edges[:-1]][owners])
+
+
+def even_shares(data: Sequences, n_states: int) -> Integers:
+    """States that share each sequence out evenly, without passing over any."""
+    places = np.arange(len(data.frames)) - data.edges[:-1].repeat(data.lengths)
+    return np.asarray(places * n_states // np.maximum(data.lengths, n_states).repeat(data.lengths))
+
+
+def in_line_order(data: Sequences, clusters: Integers, n_states: int) -> NDArray[np.intp]:
+    """Number `clusters` by when in a sequence they tend to come."""
+    places = np.arange(len(data.frames)) - data.edges[:-1].repeat(data.lengths)
+    times = np.bincount(clusters, (places + 0.5) / data.lengths.repeat(data.lengths) - 1, n_states)
+    order = np.argsort(times / np.maximum(np.bincount(clusters, minlength=n_states), 1))
+    return np.argsort(order)[clusters]
+
+
+def in_ring_order(clusters: Integers, n_states: int) -> NDArray[np.intp]:
+    """Number `clusters` in the order in which they most often follow one another."""
+    moves, order = count_moves(clusters, n_states), [int(clusters[0])]
+    while len(order) < n_states:
+        moves[:, order[-1]] = -1
+        order.append(int(moves[order[-1]].argmax()))
+    return np.argsort(order)[clusters]
+
+
+def count_moves(states: Integers, n_states: int) -> NDArray[np.intp]:
+    """How often each state is followed by each: `[source, destination]`."""
+    pairs = np.bincount(states[:-1] * n_states + states[1:], minlength=n_states**2)
+    return pairs.reshape(n_states, n_states)
