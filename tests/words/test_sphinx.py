@@ -57,6 +57,7 @@ def test_reads_every_kind_of_tying(tmp_path, text, n_codebooks, codebooks):
         ("feat.params", lambda b: b + b"-varnorm yes", "varnorm is yes, but only no is"),
         ("toy.dict", lambda b: b + b"ka K OO", "gives 'ka' the phone 'OO'.* only A K SIL"),
         ("toy.dict", lambda b: b + b"lonely", "toy.dict: line 4: 'lonely' has no phones"),
+        ("toy.dict", lambda b: b"\n", "toy.dict: has no words"),
         ("toy.dict", lambda b: b"other K", "none of the language model's words"),
         ("toy.dict", lambda b: b"\xe9t\xe9 K", "toy.dict: not UTF-8"),
         (

@@ -39,6 +39,8 @@ def read_dictionary(path: StrPath) -> dict[str, tuple[str, ...]]:
                         raise InputError(f"line {number}: {word!r} has too many pronunciations")
                 case [word]:
                     raise InputError(f"line {number}: {word[:40]!r} has no phones after a space")
+        if not dictionary:
+            raise InputError("has no words")
     return dictionary
 
 
