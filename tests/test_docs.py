@@ -8,7 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 # The examples of these pages need no file of the reader's.
-SELF_CONTAINED = ["models.md", "selection.md", "estimators.md"]
+SELF_CONTAINED = ["models.md", "selection.md", "estimators.md", "frontend.md", "events.md"]
 
 
 def anchors(page):

@@ -19,7 +19,6 @@ from corpus import FAMILIES, Task, f1_by_family, print_table
 from earmark import Timeline, learn
 from earmark.audio import audio_files, read_audio, write_audio
 from earmark.evaluation import match_events
-from earmark.events import Plan
 from earmark.events.recogniser import Describer
 from earmark.events.takes import CLOCK, LEAD, RATE
 from scipy.signal import fftconvolve
@@ -42,6 +41,11 @@ def by_family(tasks, values, summary=np.mean):
     return [summary(pooled[family]) for family in FAMILIES]
 
 
+def fewer(tasks):
+    """Every third beatbox task and all the others, for tables that are slow to make."""
+    return [task for i, task in enumerate(tasks) if task.family != "beatbox" or i % 3 == 0]
+
+
 def accuracy(tasks):
     def rows():
         for name, detect in (("Offline", offline), ("Live", live)):
@@ -56,23 +60,18 @@ def accuracy(tasks):
 
 
 def methods(tasks):
-    def variant(name, **options):
-        models = {
-            t.name: t.model(name, lambda t=t: learn(t.events.takes, **options)) for t in tasks
-        }
-        return f1_by_family(tasks, lambda task, recording: recording.detect(models[task.name]))
-
-    def rows():
-        yield "Another seed", variant("seed", seed=1)
-        yield "Always timbre", variant("timbre", plan=Plan("timbre"))
-        yield "Always technique", variant("technique", plan=Plan("technique"))
-        yield "Baum-Welch and BIC", variant("bic", method="bic")
-
-    print_table("F1 offline", rows())
+    tasks = fewer(tasks)
+    bic = {t.name: t.model("bic", lambda t=t: learn(t.events.takes, method="bic")) for t in tasks}
+    rows = [
+        ("Default", f1_by_family(tasks, offline)),
+        ("Baum-Welch and BIC", f1_by_family(tasks, lambda t, r: r.detect(bic[t.name]))),
+    ]
+    print_table("F1 offline", rows)
 
 
 def folders(tasks):
     """Write each class's takes into one file, with the room between them, and learn from that."""
+    tasks = fewer(tasks)
 
     def from_folders(task):
         takes, rng = task.events.takes, np.random.default_rng(0)
@@ -224,7 +223,7 @@ def rejection(tasks):
         read_audio(path, rate=RATE) for path in audio_files(tasks[0].folder.parents[1] / "noise")
     ]
     clips = [clip / np.abs(clip).max() for clip in clips]
-    some = [task for i, task in enumerate(tasks) if task.family != "beatbox" or i % 3 == 0]
+    tasks = fewer(tasks)
 
     def noise(task, decibels, tolerance=1, is_live=False):
         events = task.events.tolerating(tolerance)
@@ -236,10 +235,10 @@ def rejection(tasks):
         ]
 
     def rows():
-        yield "As loud as the takes", by_family(some, lambda task: noise(task, 0))
-        yield "The same, live", by_family(some, lambda task: noise(task, 0, is_live=True))
-        yield "20 dB below the takes", by_family(some, lambda task: noise(task, -20))
-        yield "As loud, tolerance 0.7", by_family(some, lambda task: noise(task, 0, 0.7))
+        yield "As loud as the takes", by_family(tasks, lambda task: noise(task, 0))
+        yield "The same, live", by_family(tasks, lambda task: noise(task, 0, is_live=True))
+        yield "20 dB below the takes", by_family(tasks, lambda task: noise(task, -20))
+        yield "As loud, tolerance 0.7", by_family(tasks, lambda task: noise(task, 0, 0.7))
 
     print_table("Events a minute in everyday sounds", rows(), "{:.1f}")
 
@@ -258,7 +257,9 @@ def rejection(tasks):
     ]
     print_table("Sounds of a class left out that give no event", rows, "{:.0%}")
     strict = f1_by_family(tasks, lambda task, r: r.detect(task.events.tolerating(0.7)))
-    print_table("F1 offline", [("Tolerance 0.7", strict)])
+    print_table(
+        "F1 offline", [("Tolerance 1", f1_by_family(tasks, offline)), ("Tolerance 0.7", strict)]
+    )
 
 
 def order(tasks):
@@ -300,8 +301,8 @@ def memory(tasks):
     recording = task.recordings[0]
     listener = task.events.listener(recording.rate)
     blocks = cycle(np.array_split(recording.samples, len(recording.samples) // 4096))
-    for minutes in range(30, 121, 30):
-        for block in islice(blocks, 1800 * recording.rate // 4096):
+    for minutes in range(20, 61, 20):
+        for block in islice(blocks, 1200 * recording.rate // 4096):
             listener.push(block)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         print(f"Peak memory after {minutes} minutes: {peak} kB")

@@ -74,6 +74,13 @@ def test_detect_with_a_latency_gives_the_cues_of_a_listener(events, concert):
     assert score_events(played, found).onset.f1 == 1
 
 
+def test_a_long_latency_does_not_merge_quick_repeats(events):
+    samples, _ = synthetic.play(["click"] * 12, RATE, pause_s=0.06, seed=4)
+    offline = events.detect(samples, source_rate=RATE)
+    assert np.diff([sound.start for sound in offline]).min() <= 0.09
+    assert events.detect(samples, source_rate=RATE, latency=1.0) == offline
+
+
 def test_a_sound_cut_off_by_the_end_still_begins_and_ends(events, concert):
     samples = concert[0][: round(0.9 * RATE)]
     begin, end = [cue for cue in cues(events, samples, 128, 1.0) if cue.kind != "guess"]

@@ -26,14 +26,14 @@ Method = Literal["discriminative", "bic"]
 
 MOST_CLASSES = 100
 _N_FOLDS = 5
-_PLAYINGS = 100  # of each class, at least
-_LEAST_PLAYINGS = 600  # of all classes together
+_PLAYINGS = 150  # of each class, at least
+_LEAST_PLAYINGS = 1200  # of all classes together
 _PRACTICE_S = 500  # the most that is played, unless one playing of each take needs more
 _MOST_S = 1800
 _STRANGERS = 0.1  # untaught sounds for each taught one
 #: Sounds may be this strange. Transposed practice is so varied that real notes lie well within it.
 _TOLERANCES = {"timbre": 2.0, "technique": 1.5}
-_TRIAL_STEPS, _FINAL_STEPS = 200, 700
+_TRIAL_STEPS, _FINAL_STEPS = 200, 900
 _GOOD_ENOUGH = 0.97  # F1 above which no other plan is tried
 _SAME_PITCH = 2.0  # semitones
 

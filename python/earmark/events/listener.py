@@ -2,8 +2,7 @@
 
 Viterbi decoding runs a frame at a time, and the listener reads the best path twice: at its end,
 for a guess, and a fixed number of frames back, for a final cue. So final cues come with a steady
-delay. Paths that contradict them live on: dropping those would make the decoder mend a wrong name
-by inventing a second sound.
+delay. Paths that contradict a cue live on, so that a wrong name does not mislead what follows.
 """
 
 from collections import deque
@@ -23,6 +22,7 @@ from earmark.frontend.stages import Floats
 LONGEST_LATENCY_S = 10.0
 # Paths live on for this many frames after a cue, unless they fall this many nats behind.
 _DOUBT, _BEAM = 250, 80.0
+_LEAST_SLACK, _MOST_SLACK = 4, 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,15 +70,15 @@ class Listener:
             )
         self._lag = int((latency - least) / CLOCK.hop_s + 1e-6)
         self.rate, self.latency = rate, least + self._lag * CLOCK.hop_s
-        #: An onset that moves by no more frames than this is still the same one.
-        self._slack = min(max(self._lag // 2, 4), 12)
+        #: The last sound's onset may move by this many frames and still be the same one.
+        self._slack = _LEAST_SLACK
 
         self._recogniser, self._describer = recogniser, Describer(recogniser.frontends)
         self._network, loop = recogniser.network(), recogniser.loop
         self._stream = loop.hmm.stream(self._lag + _DOUBT, labels=loop.labels, beam=_BEAM)
         self._waiting: list[Floats] = []
         self._n_heard = self._n_samples = self._n_frames = self._n_decided = 0
-        self._recent: deque[Floats] = deque(maxlen=self._lag + self._slack + 1)
+        self._recent: deque[Floats] = deque(maxlen=self._lag + _MOST_SLACK + 1)
         #: The first frame and the member of each recent pass on which all paths agree.
         self._passes: deque[tuple[int, int]] = deque(maxlen=self._lag + 2)
         self._last_begin = self._last_guess = -self._slack - 1
@@ -157,7 +157,8 @@ class Listener:
                 if self._last_guess <= self._last_begin + self._slack:
                     cues.append(replace(self._open, kind="guess"))
                 cues.append(self._open)
-            self._last_begin = frame
+            length = self._recogniser.sounds[step.number].n_states
+            self._last_begin, self._slack = frame, min(max(length // 4, _LEAST_SLACK), _MOST_SLACK)
 
     def _close(self, time: float, cues: list[Cue]) -> None:
         if self._open:

@@ -40,7 +40,9 @@ class Order:
         for before, after in successions:
             if before in labels and after in labels:
                 counts[labels.index(before), labels.index(after)] += 1
-        return cls(np.arange(len(labels)), counts / counts.sum(axis=1, keepdims=True))
+        # Half is left to chance, since a few takes show little of what may be played.
+        follows = (counts / counts.sum(axis=1, keepdims=True) + 1 / len(labels)) / 2
+        return cls(np.arange(len(labels)), follows)
 
     @classmethod
     def of_cues(cls, labels: Sequence[str], cues: Sequence[str]) -> Self:

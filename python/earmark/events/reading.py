@@ -9,7 +9,7 @@ from pathlib import Path
 from earmark.atomic import StrPath
 from earmark.audio import audio_files, audio_info, read_audio
 from earmark.errors import EarmarkWarning, InputError
-from earmark.events.splitting import find_takes, give_lengths
+from earmark.events.splitting import find_takes
 from earmark.events.takes import BACKGROUND, RATE, Takes
 from earmark.formats import labels_beside, read_timeline, unify_labels
 from earmark.timeline import Timeline
@@ -86,7 +86,6 @@ def _cut(recording: _Recording) -> Takes:
         timeline = Timeline(
             (s.start, s.end, _tidy(s.label) or _tidy(name)) for s in recording.labels
         )
-        timeline = give_lengths(timeline, samples, source_rate=RATE)
     elif _tidy(name) == BACKGROUND:
         timeline = Timeline([(0, len(samples) / RATE, BACKGROUND)] if len(samples) else [])
     else:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from earmark.audio import Source, audio_info, read_audio
 from earmark.errors import EarmarkWarning, InputError
+from earmark.events.splitting import give_lengths
 from earmark.frontend import Clock
 from earmark.frontend.stages import Floats
 from earmark.storage import Record
@@ -66,6 +67,8 @@ class Takes:
         """As `cut`, for samples that have been brought to `RATE`."""
         if len(samples) and np.abs(samples).max() > 1000:
             raise InputError(f"{name}: samples must lie around -1 to 1")
+        if not all(segment.duration for segment in timeline):
+            timeline = give_lengths(timeline, samples, source_rate=RATE)
         padded = np.pad(
             samples - samples.sum(dtype=float) / max(len(samples), 1), (LEAD, _SHORTEST)
         )
