@@ -1,6 +1,7 @@
 """Whole training schedules: from frames to a model, and from a model to an adapted one."""
 
 from collections.abc import Iterable, Set
+from concurrent.futures import Executor
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,6 +32,7 @@ def fit_mixtures(
     n_steps: int = 50,
     tolerance: float = 1e-3,
     threads: int = 1,
+    executor: Executor | None = None,
     rng: Seed = 0,
 ) -> Training[Mixtures]:
     """Train one mixture, as a bank of one, from clusters of the frames."""
@@ -49,7 +51,15 @@ def fit_mixtures(
     if 2 < n_components <= MOST_HALVED:
         other = start(by_halving(frames, n_components, scales, rng))
         model = _best_of([model, other], Sequences(frames), update, threads)
-    return baum_welch(model, frames, update, n_steps=n_steps, tolerance=tolerance, threads=threads)
+    return baum_welch(
+        model,
+        frames,
+        update,
+        n_steps=n_steps,
+        tolerance=tolerance,
+        threads=threads,
+        executor=executor,
+    )
 
 
 def _briefly(model: Model, data: Sequences, update: Update, threads: int) -> Training[Model]:
