@@ -1,3 +1,4 @@
+import signal
 import warnings
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,6 +10,9 @@ from earmark.errors import EarmarkWarning
 from hypothesis import HealthCheck, settings
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
+
+# A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",
