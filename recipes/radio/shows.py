@@ -11,6 +11,7 @@ from earmark.broadcast import channels
 from earmark.broadcast.channels import at_speed, coloured, excerpt, hiss, level, mixed
 from material import RATE, Clip
 
+TIERS = ("classes", "band", "sex", "fold")
 SPEECH_SHARES = {"cohort": 0.42, "voices": 0.36, "read": 0.1, "an4": 0.07, "prompts": 0.05}
 
 
@@ -38,11 +39,11 @@ class Studio:
             self.sources[collection] = list(by_source.values()) or [members]
 
     def show(self, seconds: float) -> tuple[np.ndarray, dict[str, Timeline]]:
-        """Samples, and their classes, band and sex. Every part has a channel of its own."""
+        """Samples, and their classes, band, sex and fold. Every part has a channel of its own."""
         rng, parts, tiers, now = self.rng, [], defaultdict(list), 0
         while now < seconds * RATE:
             kind = rng.choice(
-                ["speech", "speech+music", "music", "silence"], p=[0.33, 0.25, 0.29, 0.13]
+                ["speech", "speech+music", "music", "silence"], p=[0.37, 0.25, 0.25, 0.13]
             )
             labels = {"classes": str(kind)}
             if kind == "music":
@@ -50,19 +51,20 @@ class Studio:
             elif kind == "silence":
                 part = self.silence()
             else:
-                part, labels["sex"], labels["band"] = self.turn()
+                part, more = self.turn(over_music=kind == "speech+music")
+                labels |= more
                 if kind == "speech+music":
                     bed = self.music(len(part), sung=rng.random() < 0.15)
-                    part = mixed(part, bed, rng.uniform(5, 24))
+                    part = mixed(part, bed, rng.uniform(5, 22))
             if kind != "silence":
                 part = part * float(10 ** (rng.normal(0, 4) / 20) / level(part))
             for tier, label in labels.items():
                 tiers[tier].append((now / RATE, (now + len(part)) / RATE, label))
             parts.append(part)
             now += len(part)
-        return self._aired(np.concatenate(parts)), {k: Timeline(v) for k, v in tiers.items()}
+        return self._aired(np.concatenate(parts)), {k: Timeline(tiers[k]) for k in TIERS}
 
-    def turn(self) -> tuple[np.ndarray, str, str]:
+    def turn(self, *, over_music: bool) -> tuple[np.ndarray, dict[str, str]]:
         rng = self.rng
         collection = rng.choice(list(SPEECH_SHARES), p=list(SPEECH_SHARES.values()))
         clips, wanted = self._source(collection), self._length(2, 14)
@@ -78,15 +80,16 @@ class Studio:
             voice = channels.reverberant(voice, rng.uniform(0.15, 1.1), rng.uniform(-5, 15), rng)
         if rng.random() < 0.15:
             voice = _compressed(voice)
-        if rng.random() < 0.35:
-            voice = mixed(voice, self.noise(len(voice)), rng.uniform(3, 35))
+        if rng.random() < (0.15 if over_music else 0.6):
+            voice = mixed(voice, self.noise(len(voice)), rng.uniform(15 if over_music else 2, 30))
         voice = coloured(voice, rng.uniform(0, 5), rng)
         by_telephone = collection == "prompts" or rng.random() < 0.2
         if by_telephone and collection != "prompts":
             voice = channels.telephone(voice, rng)
         elif rng.random() < 0.2:
             voice = channels.band_limited(voice, rng.uniform(20, 200), rng.uniform(4800, 7800))
-        return voice, clips[0].sex, "telephone" if by_telephone else "studio"
+        band = "telephone" if by_telephone else "studio"
+        return voice, {"sex": clips[0].sex, "band": band, "fold": str(clips[0].fold)}
 
     def music(self, n_samples: int, *, sung: bool = False) -> np.ndarray:
         rng = self.rng
@@ -145,8 +148,8 @@ class Studio:
                 self._source("noise")[0].samples.astype(np.float32), rng.choice([0.8, 1, 1.2])
             )
             return excerpt(np.r_[sound, sound[::-1]], n_samples, rng)
-        noise = coloured(hiss(n_samples, rng), 5, rng)
-        if kind < 0.6:
+        noise = coloured(hiss(n_samples, rng), rng.uniform(0, 6), rng)
+        if kind < 0.55:
             period = rng.choice([320, 267, 160, 133])
             harmonics = rng.normal(size=20) ** 3 / np.arange(1, 21) ** rng.uniform(0, 2)
             hum = np.fft.irfft(np.r_[0, harmonics], period).astype(np.float32)

@@ -3,17 +3,32 @@
 from earmark.broadcast.background import Background
 from earmark.broadcast.classifier import Classifier
 from earmark.broadcast.enrolment import enrol, enrol_strangers
+from earmark.broadcast.examples import Example, read_examples
 from earmark.broadcast.indexer import Indexer, index
 from earmark.broadcast.space import Space
+from earmark.broadcast.training import (
+    gather_speakers,
+    train_background,
+    train_classifier,
+    train_spaces,
+)
+from earmark.broadcast.trials import tracking_trials
 from earmark.broadcast.voices import Voices
 
 __all__ = [
     "Background",
     "Classifier",
+    "Example",
     "Indexer",
     "Space",
     "Voices",
     "enrol",
     "enrol_strangers",
+    "gather_speakers",
     "index",
+    "read_examples",
+    "tracking_trials",
+    "train_background",
+    "train_classifier",
+    "train_spaces",
 ]

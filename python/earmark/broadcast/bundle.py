@@ -13,7 +13,7 @@ from earmark.errors import InputError
 from earmark.models.value import Value
 
 BUNDLED = Path(__file__).with_name("bundled")
-PARTS = ("classes", "band", "sex", "speakers", "background")
+PARTS = ("classes", "band", "sex", "turns", "speakers", "background")
 SUFFIX = ".earmark"
 
 Saved = TypeVar("Saved", bound=Value)
@@ -48,6 +48,10 @@ class Bundle:
     @cached_property
     def sex(self) -> Classifier:
         return opened(Classifier, self.path("sex"))
+
+    @cached_property
+    def turns(self) -> Space:
+        return opened(Space, self.path("turns"))
 
     @cached_property
     def speakers(self) -> Space:

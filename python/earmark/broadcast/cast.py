@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from earmark.broadcast.chapters import Chapter
-from earmark.broadcast.clustering import link, pooled
+from earmark.broadcast.clustering import Groups, fused, link, pooled
 from earmark.broadcast.features import Floats
 from earmark.broadcast.spans import crossed, joined
 from earmark.broadcast.tracking import Tracker
@@ -16,13 +16,16 @@ _SHORTEST_BREATH_S = 0.1
 
 
 class Cast:
-    """Keeps a few numbers for each voice of each chapter, and no frames."""
+    """Keeps a row for each voice of each chapter, and no frames.
 
-    def __init__(self, tracker: Tracker | None) -> None:
-        self._tracker = tracker
+    Voices that pass `likeness` are one person. Without it, each is its own.
+    """
+
+    def __init__(self, tracker: Tracker | None, likeness: float | None) -> None:
+        self._tracker, self._likeness = tracker, likeness
         self._voices: list[Timeline] = []
         self._breaths: list[Segment] = []
-        self._statistics: list[Floats] = []
+        self._rows: list[Floats] = []
         self._votes: list[Floats] = []
         self._scores: list[Floats] = []
         self._sexes: tuple[str, ...] = ()
@@ -33,25 +36,24 @@ class Cast:
         self._sexes = chapter.sex_scores.columns
         self._voices += turns.voices
         self._breaths += chapter.breaths
-        self._statistics.append(turns.statistics)
         self._votes += [chapter.sex_votes(voice) for voice in turns.voices]
+        if self._likeness is not None:
+            self._rows.append(fused(turns.turn_rows, turns.speaker_rows))
         if self._tracker:
             self._scores.append(self._tracker.scores(chapter.heard, turns))
 
-    def tiers(self, likeness: float | None, most: int | None) -> dict[str, Timeline]:
-        """Breaths, sex and speakers. Without a `likeness`, no voices are linked."""
+    def tiers(self, most: int | None) -> dict[str, Timeline]:
+        """Breaths, sex, and at `most` so many speakers."""
         if not self._voices:
             return dict.fromkeys(("breaths", "sex", "speakers"), Timeline())
-        rows = np.vstack(self._statistics)
-        people = np.arange(len(rows)) if likeness is None else link(rows, likeness, most)
+        people = np.arange(len(self._voices))
+        if self._likeness is not None:
+            self._rows = [np.vstack(self._rows)]
+            people = link(self._rows[0], self._likeness, most)
         sexes = pooled(np.array(self._votes), people).argmax(axis=1)
         sex = self._timeline((self._sexes[sexes[person]], {}) for person in people)
 
-        names: list[tuple[str, float] | None] = [None] * len(sexes)
-        if self._tracker:
-            seconds = rows[:, :1] + 1e-6
-            scores = pooled(np.vstack(self._scores) * seconds, people) / pooled(seconds, people)
-            names = [self._tracker.name(row) for row in scores]
+        names = self._names(people)
         numbers = np.cumsum([name is None for name in names])
         labels = [
             (name[0], {"score": name[1]}) if name else (f"speaker-{number}", {})
@@ -64,6 +66,13 @@ class Cast:
             if part.duration >= _SHORTEST_BREATH_S
         )
         return {"breaths": breaths, "sex": sex, "speakers": speakers}
+
+    def _names(self, people: Groups) -> list[tuple[str, float] | None]:
+        if not self._tracker:
+            return [None] * (people.max() + 1)
+        seconds = np.array([[sum(s.duration for s in voice)] for voice in self._voices], np.float32)
+        scores = pooled(np.vstack(self._scores) * seconds, people) / pooled(seconds, people)
+        return self._tracker.name(scores, exclusive=self._likeness is not None)
 
     def _timeline(self, labels: Iterable[tuple[str, dict[str, float]]]) -> Timeline:
         segments = (

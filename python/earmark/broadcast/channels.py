@@ -1,6 +1,5 @@
 """Simulated channels: what microphones, rooms, lines and music beds do to a voice."""
 
-from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -80,10 +79,8 @@ def hiss(n_samples: int, rng: np.random.Generator) -> Floats:
     return excerpt(_noises()[rng.integers(len(_noises()))], n_samples, rng)
 
 
-def elsewhere(
-    samples: Floats, rng: np.random.Generator, beds: Sequence[Floats] = (), *, by_telephone: bool
-) -> Floats:
-    """The same voice on another day: some microphone, room and noise, and perhaps over music."""
+def elsewhere(samples: Floats, rng: np.random.Generator, *, by_telephone: bool) -> Floats:
+    """The same voice on another day: some microphone, room and noise."""
     if rng.random() < 0.3:
         samples = reverberant(samples, rng.uniform(0.15, 0.7), rng.uniform(3, 18), rng)
     samples = coloured(samples, rng.uniform(0.5, 3.5), rng)
@@ -93,9 +90,6 @@ def elsewhere(
         samples = mixed(telephone(samples, rng), hiss(len(samples), rng), rng.uniform(30, 70))
     elif rng.random() < 0.15:
         samples = band_limited(samples, rng.uniform(20, 150), rng.uniform(5000, 7800))
-    if len(beds) and rng.random() < 0.35:
-        bed = excerpt(beds[int(rng.integers(len(beds)))], len(samples), rng)
-        samples = mixed(samples, bed, rng.uniform(7, 22))
     return samples
 
 

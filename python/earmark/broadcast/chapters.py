@@ -10,6 +10,7 @@ import numpy as np
 from earmark.audio import Source
 from earmark.broadcast.breaths import breath_groups
 from earmark.broadcast.bundle import Bundle
+from earmark.broadcast.classifier import Classifier
 from earmark.broadcast.features import ENVELOPE, Features, Floats
 from earmark.broadcast.moments import rows_in
 from earmark.broadcast.spans import clipped, crossed, is_speech, joined
@@ -64,16 +65,14 @@ def read_chapters(
 
 
 def _survey(heard: Heard, models: Bundle, end: float) -> Chapter:
-    @cache
-    def frames(features: Features) -> Frames:
-        return features.compute(heard)
+    def scores(model: Classifier) -> Frames:
+        return model.scores(heard.derived(model.features.compute))
 
-    classes = models.classes.segment(models.classes.scores(frames(models.classes.features)))
+    classes = models.classes.segment(scores(models.classes))
     speech = joined(Segment(s.start, s.end, "") for s in classes if is_speech(s.label))
-    scores = models.band.scores(frames(models.band.features))
-    band = models.band.segment_within(scores, speech)
+    band = models.band.segment_within(scores(models.band), speech)
     energy = heard[ENVELOPE].select(["energy"])
-    sex = models.sex.scores(frames(models.sex.features))
+    sex = scores(models.sex)
     return Chapter(heard, end, classes, band, breath_groups(energy, band), energy, sex)
 
 

@@ -16,19 +16,22 @@ from earmark.broadcast.moments import unit
 Groups = NDArray[np.intp]
 
 PIECE_S = 1.0
-SAME_VOICE = 0.6
-_NOISE_S = 2.0  # A vector of this much voice is half noise.
+#: The likeness that makes one speaker: within a chapter by the space of turns, within a recording
+#: by both spaces, and between recordings by the space of speakers.
+SAME_TURNS, SAME_SPEAKER, SAME_STRANGER = 0.55, 0.24, 0.3
+_NOISE_S = 5.0  # A vector of this much voice is half noise.
 _WINDOW_S = 1.5
-_CAUTION = 0.1
-_SWITCH_COST = 12.0
-_SHARPNESS = 2.0
-_LINKED_AT_ONCE = 1000
+_CAUTION = 0.15
+_SWITCH_COST = 0.75
+_SPEAKERS_WEIGHT = 1.4
+_LINKED_AT_ONCE = 500
 
 
 def pooled(rows: Floats, groups: Groups) -> Floats:
     """The sum of each group's rows."""
     sums = np.zeros((groups.max(initial=-1) + 1, rows.shape[1]), rows.dtype)
-    np.add.at(sums, groups, rows)
+    for row, group in zip(rows, groups.tolist(), strict=True):
+        sums[group] += row
     return sums
 
 
@@ -76,16 +79,21 @@ def link(rows: Floats, threshold: float, most: int | None = None) -> Groups:
     return groups
 
 
-def diarize(
-    rows: Floats, lengths: Sequence[int], threshold: float = SAME_VOICE, most: int | None = None
-) -> Groups:
+def diarize(rows: Floats, lengths: Sequence[int], threshold: float) -> Groups:
     """Each piece's speaker. `lengths` counts the pieces in each unbroken run of speech."""
     windows = _windows(rows[:, 0], lengths)
     groups = merge(pooled(rows, windows), threshold + _CAUTION)[windows]
     for _ in range(2):
         groups = _resegmented(rows, groups, lengths)
-        groups = merge(pooled(rows, groups), threshold, most)[groups]
+        groups = merge(pooled(rows, groups), threshold)[groups]
     return _resegmented(rows, groups, lengths)
+
+
+def fused(turns: Floats, speakers: Floats) -> Floats:
+    """Rows whose likeness is a weighted mean of that in two spaces."""
+    seconds = turns[:, :1]
+    parts = unit(turns[:, 1:]), _SPEAKERS_WEIGHT * unit(speakers[:, 1:])
+    return np.hstack([seconds, *(seconds * part for part in parts)])
 
 
 def _points(rows: Floats) -> Floats:
@@ -110,7 +118,7 @@ def _resegmented(rows: Floats, groups: Groups, lengths: Sequence[int]) -> Groups
     scores = rows[:, 1:] @ _points(totals).T
     # A piece would vouch for its own group, so it is scored against the rest of that group.
     scores[np.arange(len(rows)), groups] = (rows[:, 1:] * _points(totals[groups] - rows)).sum(1)
-    return _renumbered(best_path(_SHARPNESS * scores, _SWITCH_COST, lengths))
+    return _renumbered(best_path(scores, _SWITCH_COST, lengths))
 
 
 def _renumbered(groups: NDArray[np.integer]) -> Groups:

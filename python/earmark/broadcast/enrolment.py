@@ -11,10 +11,9 @@ import numpy as np
 
 from earmark.atomic import StrPath
 from earmark.audio import Source, audio_files
-from earmark.broadcast.background import Background
 from earmark.broadcast.bundle import Bundle
 from earmark.broadcast.chapters import Chapter, read_chapters
-from earmark.broadcast.clustering import SAME_VOICE, link
+from earmark.broadcast.clustering import SAME_STRANGER, link
 from earmark.broadcast.features import Floats
 from earmark.broadcast.indexer import Indexer
 from earmark.broadcast.space import Space
@@ -65,7 +64,9 @@ def enrol(
             for source in (own if isinstance(own, list) else [own])
             for chapter in read_chapters(source, bundle, model.frontends, source_rate)
         )
-        parts = [_voice(c, c.band, _statistics(model, c)) for c in chapters if c.band]
+        parts = [
+            _voice(c, c.band, model.statistics(c.heard, [c.band])[0]) for c in chapters if c.band
+        ]
         if (seconds := sum(part.seconds for part in parts)) < LEAST_S:
             raise InputError(
                 f"{name}: found {seconds:.1f} s of speech; a voice needs {LEAST_S:g} s at least"
@@ -100,7 +101,7 @@ def enrol_strangers(
     if not found:
         return voices
     people: dict[int, Voice] = {}
-    groups = link(np.array([voice.statistics for voice in found]), SAME_VOICE)
+    groups = link(np.array([voice.statistics for voice in found]), SAME_STRANGER)
     for group, voice in zip(groups, found, strict=True):
         people[group] = people[group] + voice if group in people else voice
     taken = (int(match[1]) for name in voices.names if (match := _STRANGER.fullmatch(name)))
@@ -133,16 +134,10 @@ def check_name(name: str) -> None:
 def _unknown(indexer: Indexer, path: Path) -> Iterator[Voice]:
     tracker = indexer.tracker()
     for chapter, turns in indexer.listen(path, tracker):
-        scores = tracker.scores(chapter.heard, turns) if tracker else turns.statistics
+        names = tracker.name(tracker.scores(chapter.heard, turns)) if tracker else None
         for at, voice in enumerate(turns.voices):
-            if not (tracker and tracker.name(scores[at])):
-                yield _voice(chapter, voice, turns.statistics[at])
-
-
-def _statistics(model: Space | Background, chapter: Chapter) -> Floats:
-    if isinstance(model, Space):
-        return np.asarray(model.statistics(chapter.heard, chapter.band).sum(axis=0))
-    return np.asarray(model.statistics(chapter.heard, [chapter.band])[0])
+            if not (names and names[at]):
+                yield _voice(chapter, voice, turns.speaker_rows[at])
 
 
 def _voice(chapter: Chapter, speech: Timeline, statistics: Floats) -> Voice:

@@ -5,7 +5,7 @@ A saved model names its features, so a change to any of them needs a new name in
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -30,6 +30,7 @@ Floats = NDArray[np.float32]
 _FLOOR = 1e-13
 _LAGS_S = (0.04, 0.08, 0.16, 0.3, 0.5, 1.5)
 _N_BANDS = 48
+_N_CEPSTRA, _N_SLOPES = 22, 17
 _PARTIALS_HZ = 15.625 * np.arange(3, 101)
 
 #: Mel bands, then the energy where speech is strong, a hundred times a second.
@@ -61,6 +62,8 @@ PAPER_VOICE = Frontend(
     omit=["energy"],
     normalisation=Normalisation(3.0),
 )
+
+TIMBRE_CLOCK = PARTIALS.clock
 
 _BLOCK = 10  # frames of `ENVELOPE` in one of texture
 _PEAK_REACH = 20  # blocks on each side, among which the loudest sets the level
@@ -109,6 +112,7 @@ def texture(heard: Heard) -> Frames:
         coarse.max(axis=0),
         np.abs(np.diff(coarse, axis=0)).mean(axis=0),
         steadiness.mean(axis=0),
+        _held_notes(partials[..., 2 * len(_LAGS_S) :].mean(axis=0)),
         histogram.reshape(n_blocks, n_bins),
         np.c_[strength.mean(axis=0), glide.mean(axis=0), (pitch * weight).mean(axis=0)],
     ]
@@ -120,9 +124,9 @@ def timbre(heard: Heard) -> Frames:
     envelope = heard[ENVELOPE]
     levels = envelope.values - envelope.values[:, -1:]
     cepstra = np.maximum(levels[:, :-1], 2 - _DEPTH) @ _cosines()
-    moving = np.c_[envelope.values[:, -1], cepstra[:, :17]]
+    moving = np.c_[envelope.values[:, -1], cepstra[:, :_N_SLOPES]]
     slopes = Deltas.regression(1).apply(moving)[::2, moving.shape[1] :]
-    clock = replace(envelope.clock, hop_samples=2 * envelope.clock.hop_samples)
+    clock = replace(envelope.clock, hop_samples=TIMBRE_CLOCK.hop_samples)
     return Frames(np.hstack([cepstra[::2], slopes]), clock, end_s=envelope.end_s)
 
 
@@ -148,6 +152,26 @@ def _blocks(values: Floats, n_blocks: int, size: int) -> Floats:
     return values.take(rows, axis=0, mode="clip")
 
 
+def _held_notes(log_power: Floats) -> Floats:
+    """How sharp and how lasting the partials are in each block, and in the floor under the blocks.
+
+    Speech pauses and glides, so what stays for half a second is the sound behind it.
+    """
+    n_blocks = len(log_power)
+    padded = np.pad(log_power, ((2, 2), (0, 0)), "edge")
+    floor = reduce(np.minimum, (padded[shift : shift + n_blocks] for shift in range(5)))
+    columns = []
+    for spectra, lags in ((log_power, (2, 4)), (floor, (6, 20))):
+        ripple = spectra @ _ripple()
+        size = np.sqrt(np.einsum("ij,ij->i", ripple, ripple) + 0.1)
+        ripple /= size[:, None]
+        columns.append(np.log(size))
+        for lag in lags:
+            earlier = ripple.take(np.arange(n_blocks) - lag, axis=0, mode="clip")
+            columns.append(np.einsum("ij,ij->i", ripple, earlier) * (np.arange(n_blocks) >= lag))
+    return np.column_stack(columns)
+
+
 def _pitch(log_power: Floats) -> tuple[NDArray[np.intp], Floats]:
     """The comb that fits the spectrum best, in quarter tones from 60 Hz, and how well it fits."""
     loudness = np.exp(log_power / 4)
@@ -167,6 +191,13 @@ def _combs() -> Floats:
 
 
 @cache
+def _ripple() -> Floats:
+    """Subtracts from each bin the mean of those around it."""
+    near = np.abs(np.subtract.outer(_PARTIALS_HZ[1:-1], _PARTIALS_HZ[1:-1])) < 80
+    return np.asarray(np.eye(len(near)) - near / near.sum(axis=0), np.float32)
+
+
+@cache
 def _pooling() -> Floats:
     """Averages each six bands, and keeps the energy."""
     members = np.equal.outer(np.arange(_N_BANDS + 1) // 6, np.arange(_N_BANDS // 6 + 1))
@@ -175,15 +206,17 @@ def _pooling() -> Floats:
 
 @cache
 def _cosines() -> Floats:
-    phases = np.outer(np.arange(_N_BANDS) + 0.5, np.arange(1, 31)) * np.pi / _N_BANDS
-    return np.asarray(np.cos(phases) * np.sqrt(2 / _N_BANDS), np.float32)
+    """A cosine transform on a scale between mel and linear, which suits high voices better."""
+    hz = np.geomspace(50 + 700, 7600 + 700, 2 * _N_BANDS + 3)[1:-1] - 700
+    place = np.log((hz + 1500) / (hz[0] + 1500)) / np.log((hz[-1] + 1500) / (hz[0] + 1500))
+    cosines = np.cos(np.pi * np.outer(place[1::2], np.arange(1, _N_CEPSTRA + 1)))
+    return np.asarray(cosines * np.diff(place[::2])[:, None] * np.sqrt(2 * _N_BANDS), np.float32)
 
 
 FEATURES = {
     features.name: features
     for features in (
         Features("texture", (ENVELOPE, PARTIALS), texture),
-        Features("timbre", (ENVELOPE,), timbre),
         Features("paper-sound", (PAPER_SOUND,), lambda heard: heard[PAPER_SOUND]),
     )
 }

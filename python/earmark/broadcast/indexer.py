@@ -14,11 +14,11 @@ from earmark.broadcast.bundle import Bundle, opened
 from earmark.broadcast.cast import Cast
 from earmark.broadcast.changes import PENALTY
 from earmark.broadcast.chapters import Chapter, read_chapters
-from earmark.broadcast.clustering import SAME_VOICE
+from earmark.broadcast.clustering import SAME_SPEAKER, SAME_TURNS
 from earmark.broadcast.features import PAPER_CHANGES
 from earmark.broadcast.spans import crossed, joined
 from earmark.broadcast.tracking import Scoring, Tracker
-from earmark.broadcast.turns import Turns, apart, turns_by_bic, turns_by_voice
+from earmark.broadcast.turns import Turns, given_turns, turns_by_bic, turns_by_voice
 from earmark.broadcast.voices import Voices
 from earmark.errors import InputError
 from earmark.timeline import Index, Segment, Timeline
@@ -46,8 +46,8 @@ class Indexer:
         penalty has the weight `bic_penalty`.
     clustering
         Whether turns are grouped into speakers. If not, each is named and sexed on its own.
-    likeness
-        How alike two voices must be to count as one. Lower gives fewer speakers.
+    strictness
+        Multiplies how alike two voices must be to count as one. Below 1 gives fewer speakers.
     max_speakers
         Voices are merged until there are no more than this.
     scoring
@@ -68,7 +68,7 @@ class Indexer:
     changes: Literal["voice", "bic"] | None = None
     bic_penalty: float = PENALTY
     clustering: bool | None = None
-    likeness: float = SAME_VOICE
+    strictness: float = 1.0
     max_speakers: int | None = None
     scoring: Scoring | None = None
     t_norm: bool = True
@@ -85,8 +85,8 @@ class Indexer:
             )
         if not 0 <= self.bic_penalty < math.inf:
             raise InputError(f"the BIC penalty must be zero or more, not {self.bic_penalty}")
-        if not 0 <= self.likeness <= 1:
-            raise InputError(f"likeness must be from 0 to 1, not {self.likeness}")
+        if not 0 <= self.strictness < math.inf:
+            raise InputError(f"strictness must be zero or more, not {self.strictness}")
         if self.max_speakers is not None and (self.max_speakers < 1 or not self._clusters):
             raise InputError("a largest number of speakers must be 1 or more, and needs clustering")
         if self.speakers is None and (self.only or self.scoring or self.threshold is not None):
@@ -97,7 +97,7 @@ class Indexer:
     def __call__(self, source: Source, *, source_rate: int | None = None) -> Index:
         """Index a file, or an array sampled at `source_rate`."""
         tracker, transcriber = self.tracker(), self._transcriber()
-        cast = Cast(tracker)
+        cast = Cast(tracker, SAME_SPEAKER * self.strictness if self._clusters else None)
         classes: list[Segment] = []
         band: list[Segment] = []
         for chapter, turns in self.listen(source, tracker, source_rate):
@@ -105,7 +105,7 @@ class Indexer:
             band += chapter.band
             cast.add(chapter, turns)
         tiers = {"classes": joined(classes), "band": joined(band)}
-        tiers |= cast.tiers(self.likeness if self._clusters else None, self.max_speakers)
+        tiers |= cast.tiers(self.max_speakers)
         if transcriber:
             spans = _with_detail(tiers["breaths"], "band", tiers["band"])
             spans = _with_detail(spans, "sex", tiers["sex"])
@@ -115,14 +115,14 @@ class Indexer:
     def check(self) -> None:
         """Load everything now, so that a wrong option is not found once for each recording."""
         bundle = self.bundle()
-        _ = bundle.classes, bundle.band, bundle.sex, bundle.speakers
+        _ = bundle.classes, bundle.band, bundle.sex, bundle.turns, bundle.speakers
         self.tracker()
         self._transcriber()
 
     def files(self) -> list[Path]:
         """The files of models and voices that the result depends on."""
         bundle, tracker = self.bundle(), self.tracker()
-        parts = ["classes", "band", "sex", "speakers"]
+        parts = ["classes", "band", "sex", "turns", "speakers"]
         parts += ["background"] if tracker and tracker.scoring != "cosine" else []
         own = [] if isinstance(self.speakers, Voices | None) else [Path(self.speakers)]
         own += [Path(self.words)] if self.words and Path(self.words).is_dir() else []
@@ -153,20 +153,17 @@ class Indexer:
         self, source: Source, tracker: Tracker | None = None, source_rate: int | None = None
     ) -> Iterator[tuple[Chapter, Turns]]:
         """Each chapter with its turns, and with the frames that `tracker` needs."""
-        bundle = self.bundle()
-        space, most = bundle.speakers, self.max_speakers
+        bundle, threshold = self.bundle(), SAME_TURNS * self.strictness
         by_bic = self.changes == "bic" if self.changes else self.paper
         frontends = [*[PAPER_CHANGES] * by_bic, *(tracker.model.frontends if tracker else ())]
         for chapter in read_chapters(source, bundle, frontends, source_rate):
             if not chapter.band:
-                turns = Turns([], space.statistics(chapter.heard, []))
+                yield chapter, given_turns(chapter, bundle, Timeline())
             elif by_bic:
-                likeness = self.likeness if self._clusters else math.inf
-                turns = turns_by_bic(chapter, space, self.bic_penalty, likeness, most)
+                penalty = self.bic_penalty
+                yield chapter, turns_by_bic(chapter, bundle, threshold, self._clusters, penalty)
             else:
-                turns = turns_by_voice(chapter, space, self.likeness, most)
-                turns = turns if self._clusters else apart(chapter, space, turns)
-            yield chapter, turns
+                yield chapter, turns_by_voice(chapter, bundle, threshold, self._clusters)
 
     @property
     def _clusters(self) -> bool:

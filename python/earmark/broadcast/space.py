@@ -1,29 +1,31 @@
-"""A space in which stretches of one voice point the same way, whatever the channel.
+"""Spaces in which stretches of one voice point the same way, whatever the channel.
 
-A stretch's moments under a small mixture are projected on the directions that tell speakers apart
-and ignore what rooms, lines and music do (principal components, then linear discriminants). The
-projection is linear, so stretches join by adding rows, and voices compare by cosine.
+A stretch's vector says how far its frames pull each mean of a small mixture. Two kinds of direction
+are then damped: those in which one voice varies with its words, room, line and music (nuisance
+attribute projection), and the few, such as sex, that many people share. Voices compare by cosine.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from earmark.broadcast.features import ENVELOPE, Floats, audible, timbre
+from earmark.broadcast.features import ENVELOPE, TIMBRE_CLOCK, Floats, audible, timbre
 from earmark.broadcast.moments import moments, unit
 from earmark.broadcast.tape import Heard
 from earmark.errors import InputError
+from earmark.frontend import Frames, Normalisation
 from earmark.models import Mixtures
 from earmark.models.value import Value
 from earmark.storage import Record
 from earmark.timeline import Segment
 from earmark.training import fit_mixtures
 
-FRAMES_A_SECOND = 50
+_RELEVANCE = 2.0
 _FRAMES_A_GAUSSIAN = 2000
-_SHRINKAGE = 0.3
 _ROWS_AT_ONCE = 256
+_NORMALISATION = Normalisation(3.0, scale=False)
 
 
 class Take(NamedTuple):
@@ -35,73 +37,86 @@ class Take(NamedTuple):
 
 
 class Space(Value):
-    """The default speaker model.
+    """A speaker model.
 
     Attributes
     ----------
-    projection : (n_components * n_features, n_dimensions)
+    normalised
+        Whether the channel is first subtracted from the frames. It misleads between recordings,
+        but within one it helps to tell people apart.
     centres : (2, n_dimensions)
         The average voice in the studio and on the telephone.
+    axes : (n_axes, n_dimensions)
+        The directions to damp. A vector loses `vector @ axes.T @ axes`.
     cohort : (n_impostors, n_dimensions)
     """
 
     kind = "speaker space"
     frontends = (ENVELOPE,)
     mixture: Mixtures
-    projection: Floats
+    normalised: bool
     centres: Floats
+    axes: Floats
     cohort: Floats
 
     def __init__(
-        self, mixture: Mixtures, projection: Floats, centres: Floats, cohort: Floats
+        self, mixture: Mixtures, normalised: bool, centres: Floats, axes: Floats, cohort: Floats
     ) -> None:
-        width = centres.shape[1]
-        if projection.shape != (mixture.means.size, width) or cohort.shape[1] != width:
+        if any(rows.shape[1:] != (mixture.means.size,) for rows in (centres, axes, cohort)):
             raise InputError("the parts of the speaker space do not fit each other")
-        self._set(mixture=mixture, projection=projection.astype(np.float32))
-        self._set(centres=centres.astype(np.float32), cohort=cohort.astype(np.float32))
+        self._set(mixture=mixture, normalised=normalised, centres=centres, axes=axes, cohort=cohort)
 
     @classmethod
     def fit(
         cls,
         takes: Sequence[Take],
-        impostors: Sequence[int],
-        n_components: int = 128,
-        n_dimensions: int = 150,
+        impostors: Sequence[int] = (),
+        *,
+        normalised: bool,
+        n_components: int,
+        n_axes: int,
+        shared: float,
     ) -> Self:
-        """Learn from speakers numbered from zero. The `impostors` among them form the cohort."""
-        stride = sum(len(take.frames) for take in takes) // (n_components * _FRAMES_A_GAUSSIAN) + 1
-        sample = [take.frames[n % stride :: stride] for n, take in enumerate(takes)]
-        mixture = fit_mixtures(np.vstack(sample, dtype=np.float32), n_components, n_steps=15).model
+        """Learn from speakers numbered from zero. The `impostors` among them form the cohort.
+
+        `shared` weighs the variation between speakers against that within them.
+        """
+        stretches = [_prepared(take.frames, normalised) for take in takes]
+        stride = sum(map(len, stretches)) // (n_components * _FRAMES_A_GAUSSIAN) + 1
+        sample = np.vstack([frames[n % stride :: stride] for n, frames in enumerate(stretches)])
+        mixture = fit_mixtures(sample, n_components, n_steps=12).model
         speakers, bands = np.array([take[:2] for take in takes], np.intp).T
-        seconds = np.array([[len(take.frames) / FRAMES_A_SECOND] for take in takes], np.float32)
+        seconds = np.array([[len(s) * TIMBRE_CLOCK.hop_s] for s in stretches], np.float32)
 
-        vectors = _supervectors(mixture, [take.frames for take in takes])
-        vectors /= seconds
-        centres = _means(vectors, bands, seconds, 2)
-        for vector, band in zip(vectors, bands, strict=True):
-            vector -= centres[band]
-        means = _means(vectors, speakers, seconds, speakers.max() + 1)
-        axes = _principal_axes(means, 2 * n_dimensions)
-        between = means @ axes
-        within = (vectors @ axes - between[speakers]) * np.sqrt(seconds)
-        projection = axes @ _discriminants(between, within)[:, :n_dimensions]
-        cohort = unit(means[list(impostors)] @ projection)
-        return cls(mixture, projection.astype(np.float16), centres @ projection, cohort)
+        vectors = _supervectors(mixture, stretches)
+        centres = _means(vectors, seconds, bands, 2)
+        vectors -= seconds * centres[bands]
+        means = _means(vectors, seconds, speakers, speakers.max() + 1)
+        within = (vectors - seconds * means[speakers]) / np.sqrt(seconds)
+        between = means * np.sqrt(shared * np.vdot(within, within) / np.vdot(means, means))
+        axes = _damping(np.vstack([within, between]), n_axes)
+        cohort = means[list(impostors)]
+        exact = cls(mixture, normalised, centres, axes, unit(cohort - cohort @ axes.T @ axes))
+        return cls.from_record(exact.to_record())
 
-    def statistics(self, heard: Heard, segments: Sequence[Segment]) -> Floats:
-        """A row for each segment, whose label is its band: seconds of voice, then a vector.
+    def statistics(self, heard: Heard, groups: Sequence[Sequence[Segment]]) -> Floats:
+        """A row for each group of segments labelled by band: seconds of voice, then a vector.
 
         Rows add.
         """
-        stretches = voiced_frames(heard, segments)
-        rows = np.empty((len(segments), 1 + self.projection.shape[1]), np.float32)
-        rows[:, 0] = [len(frames) / FRAMES_A_SECOND for frames in stretches]
+        parts = iter(voiced_frames(heard, [segment for group in groups for segment in group]))
+        by_band, stretches = np.zeros((len(groups), 2), np.float32), []
+        for seconds, group in zip(by_band, groups, strict=True):
+            own = [next(parts) for _ in group]
+            for segment, frames in zip(group, own, strict=True):
+                seconds[int(is_telephone(segment.label))] += len(frames) * TIMBRE_CLOCK.hop_s
+            stretches.append(_prepared(np.concatenate(own), self.normalised))
+        rows = np.empty((len(groups), 1 + self.axes.shape[1]), np.float32)
+        rows[:, 0] = by_band.sum(axis=1)
         for first in range(0, len(rows), _ROWS_AT_ONCE):
             some = slice(first, first + _ROWS_AT_ONCE)
-            rows[some, 1:] = _supervectors(self.mixture, stretches[some]) @ self.projection
-        bands = [int(segment.label.casefold() == "telephone") for segment in segments]
-        rows[:, 1:] -= rows[:, :1] * self.centres[bands]
+            vectors = _supervectors(self.mixture, stretches[some]) - by_band[some] @ self.centres
+            rows[some, 1:] = vectors - vectors @ self.axes.T @ self.axes
         return rows
 
     def models(self, statistics: Floats) -> Floats:
@@ -111,51 +126,62 @@ class Space(Value):
     def to_record(self) -> Record:
         return {
             "mixture": self.mixture.to_record(),
-            "projection": self.projection.astype(np.float16),
+            "normalised": self.normalised,
             "centres": self.centres,
-            "cohort": self.cohort,
+            "axes": _packed(self.axes),
+            "cohort": _packed(self.cohort),
         }
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
+        axes, cohort = (steps * scales for steps, scales in (record["axes"], record["cohort"]))
         mixture = Mixtures.from_record(record["mixture"])
-        return cls(mixture, record["projection"], record["centres"], record["cohort"])
+        return cls(mixture, record["normalised"], record["centres"], axes, cohort)
+
+
+def is_telephone(band: str) -> bool:
+    return band.casefold() == "telephone"
 
 
 def voiced_frames(heard: Heard, segments: Sequence[Segment]) -> list[Floats]:
     """Each segment's frames of timbre, without the pauses."""
-    frames, kept = timbre(heard), audible(heard)
+    frames, kept = heard.derived(timbre), heard.derived(audible)
     spans = (frames.span(segment.start, segment.end) for segment in segments)
     return [frames.values[span][kept[span]] for span in spans]
 
 
+def _prepared(values: Floats, normalised: bool) -> Floats:
+    return _NORMALISATION.apply(Frames(values, TIMBRE_CLOCK)).values if normalised else values
+
+
 def _supervectors(mixture: Mixtures, stretches: Sequence[Floats]) -> Floats:
-    sums = moments(mixture, stretches)[:, mixture.n_components :]
-    scale = FRAMES_A_SECOND * np.sqrt(mixture.weights[0]).repeat(mixture.n_features)
-    sums /= scale.astype(np.float32)
-    return sums
+    """They grow with the frames. A Gaussian counts by the root of its share, so none dominates."""
+    counts, sums = np.split(moments(mixture, stretches), [mixture.n_components], axis=1)
+    scales = np.sqrt(counts.sum(axis=1, keepdims=True) / (counts + _RELEVANCE)) * TIMBRE_CLOCK.hop_s
+    return np.asarray(sums * scales.repeat(mixture.n_features, axis=1))
 
 
-def _means(vectors: Floats, groups: np.ndarray, weights: Floats, n_groups: int) -> Floats:
+def _means(vectors: Floats, seconds: Floats, groups: NDArray[np.intp], n_groups: int) -> Floats:
     sums = np.zeros((n_groups, vectors.shape[1]), np.float32)
-    for vector, group, weight in zip(vectors, groups, weights, strict=True):
-        sums[group] += weight * vector
-    totals = np.bincount(groups, weights[:, 0], n_groups).astype(np.float32)
+    for vector, group in zip(vectors, groups, strict=True):
+        sums[group] += vector
+    totals = np.bincount(groups, seconds[:, 0], n_groups).astype(np.float32)
     return np.asarray(sums / np.maximum(totals, 1e-9)[:, None])
 
 
-def _principal_axes(rows: Floats, count: int) -> Floats:
-    """By subspace iteration, which costs far less than a full decomposition."""
-    axes = np.random.default_rng(0).standard_normal((rows.shape[1], min(count, len(rows) - 1)))
-    for _ in range(3):
-        axes = rows.T @ np.linalg.qr(rows @ axes.astype(np.float32))[0]
-    return np.asarray(np.linalg.qr(axes)[0], np.float32)
+def _damping(rows: Floats, n_axes: int) -> Floats:
+    """Axes that bring the rows' largest variances down to the level of the next."""
+    n_axes = min(n_axes, len(rows) // 8)
+    basis = np.random.default_rng(0).standard_normal((rows.shape[1], n_axes + 20), np.float32)
+    for _ in range(3):  # Subspace iteration costs far less than a full decomposition.
+        basis = np.linalg.qr(rows.T @ (rows @ basis))[0]
+    inside = rows @ basis
+    variances, turns = np.linalg.eigh(inside.T @ inside)
+    losses = 1 - np.sqrt(max(variances[-n_axes - 1], 0) / variances[-n_axes:])
+    return np.asarray((basis @ turns[:, -n_axes:] * np.sqrt(losses)).T)
 
 
-def _discriminants(between: Floats, within: Floats) -> Floats:
-    """Directions with one unit of variance within speakers, by falling variance between them."""
-    from scipy.linalg import eigh
-
-    scatter = within.T.astype(float) @ within / len(within)
-    scatter += _SHRINKAGE * np.trace(scatter) / len(scatter) * np.eye(len(scatter))
-    return np.asarray(eigh(between.T.astype(float) @ between, scatter)[1][:, ::-1], np.float32)
+def _packed(rows: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """In eight bits, which is ample for a cosine."""
+    scales = np.abs(rows).max(axis=1, keepdims=True) / 127 + np.float32(1e-30)
+    return np.round(rows / scales).astype(np.int8), scales

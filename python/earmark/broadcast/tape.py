@@ -1,8 +1,9 @@
 """A window of frames that moves along a recording, so that memory does not grow with it."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,8 +13,25 @@ from earmark.frontend import Frames, Frontend
 
 RATE = 16000
 
-#: One stretch of audio, as each front end sees it.
-Heard = Mapping[Frontend, Frames]
+Result = TypeVar("Result")
+
+
+class Heard:
+    """One stretch of audio, as each front end sees it."""
+
+    def __init__(self, frames: Mapping[Frontend, Frames]) -> None:
+        self._frames = dict(frames)
+        self._derived: dict[object, Any] = {}
+
+    def __getitem__(self, frontend: Frontend) -> Frames:
+        return self._frames[frontend]
+
+    def derived(self, compute: Callable[["Heard"], Result]) -> Result:
+        """What `compute` makes of this stretch, worked out once."""
+        if compute not in self._derived:
+            self._derived[compute] = compute(self)
+        result: Result = self._derived[compute]
+        return result
 
 
 class Tape:
@@ -53,8 +71,8 @@ class Tape:
             values = np.concatenate(parts.pop(frontend))
             self._held[frontend] = replace(frames, values=values, end_s=self.seconds)
         if self.ended:
-            return dict(self._held)
-        return {f: frames.between(start_s, end_s) for f, frames in self._held.items()}
+            return Heard(self._held)
+        return Heard({f: frames.between(start_s, end_s) for f, frames in self._held.items()})
 
 
 def hear(source: Source, frontends: Iterable[Frontend], source_rate: float | None = None) -> Heard:

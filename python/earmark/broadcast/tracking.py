@@ -19,13 +19,16 @@ Scoring = Literal["cosine", "likelihood", "distance"]
 
 #: For each scoring, with T-norm and without: the least score of a female and of a male voice.
 THRESHOLDS: dict[tuple[Scoring, bool], tuple[float, float]] = {
-    ("cosine", True): (3.5, 3.5),
+    ("cosine", True): (4.8, 4.8),
     ("cosine", False): (0.5, 0.5),
     ("likelihood", True): (3.5, 3.5),
     ("likelihood", False): (0.1, 0.1),
     ("distance", True): (3.5, 3.5),
     ("distance", False): (0.1, 0.1),
 }
+_NEAREST = 0.45
+_LONG_EXCESS, _LONG_S = 0.55, 30.0
+_SURE = 1.5
 
 
 class Tracker:
@@ -63,7 +66,7 @@ class Tracker:
     def scores(self, heard: Heard, turns: Turns) -> Floats:
         """Shape (n_voices, n_names). T-norm counts in deviations above the cohort's mean."""
         if isinstance(self.model, Space):
-            scores = unit(turns.statistics[:, 1:]) @ self._models.T
+            scores = unit(turns.speaker_rows[:, 1:]) @ self._models.T
         elif self.scoring == "distance":
             scores = self.model.closeness(heard, turns.voices, self._models)
         else:
@@ -71,14 +74,34 @@ class Tracker:
         own, cohort = np.split(scores, [len(self.names)], axis=1)
         if not self._t_norm:
             return np.asarray(own)
-        spread = cohort.std(axis=1, keepdims=True) + 1e-9
-        return np.asarray((own - cohort.mean(axis=1, keepdims=True)) / spread)
+        if not isinstance(self.model, Space):
+            return _standardised(own, cohort)
+        # Only those of the cohort who sound most like the voice: in effect, those of its sex.
+        cohort = np.sort(cohort, axis=1)[:, int(cohort.shape[1] * (1 - _NEAREST)) :]
+        # The cohort spoke briefly, so a long voice outscores it even against the wrong name.
+        seconds = turns.speaker_rows[:, :1]
+        return _standardised(own, cohort) / (1 + _LONG_EXCESS * seconds / (seconds + _LONG_S))
 
-    def name(self, scores: Floats) -> tuple[str, float] | None:
-        """The likeliest name and its score, if that passes the threshold for its sex."""
-        best = int(scores.argmax())
-        passes = scores[best] >= self._thresholds[best]
-        return (self.names[best], round(float(scores[best]), 3)) if passes else None
+    def name(self, scores: Floats, *, exclusive: bool = False) -> list[tuple[str, float] | None]:
+        """For each row, the likeliest name and its score, if that passes its sex's threshold.
+
+        If the rows are `exclusive`, as different people are, a doubtful one yields to a stronger.
+        """
+        choices, best = scores.argmax(axis=1), scores.max(axis=1)
+        least = self._thresholds[choices]
+        if exclusive:
+            strongest = np.full(len(self.names), -np.inf)
+            np.maximum.at(strongest, choices, best)
+            least = np.maximum(least, np.minimum(_SURE * least, strongest[choices] / _SURE))
+        return [
+            (self.names[choice], round(float(score), 3)) if score >= needed else None
+            for choice, score, needed in zip(choices, best, least, strict=True)
+        ]
+
+
+def _standardised(scores: Floats, cohort: Floats) -> Floats:
+    spread = cohort.std(axis=1, keepdims=True) + 1e-9
+    return np.asarray((scores - cohort.mean(axis=1, keepdims=True)) / spread)
 
 
 def model_of(voices: Voices, models: Bundle) -> Space | Background:

@@ -6,55 +6,63 @@ from itertools import pairwise
 import numpy as np
 
 from earmark.broadcast.breaths import cut_at_dips
+from earmark.broadcast.bundle import Bundle
 from earmark.broadcast.changes import split_at_changes
 from earmark.broadcast.chapters import Chapter
 from earmark.broadcast.clustering import PIECE_S, Groups, diarize, merge, pooled
 from earmark.broadcast.features import PAPER_CHANGES, Floats
-from earmark.broadcast.space import Space
 from earmark.broadcast.spans import crossed, joined
 from earmark.timeline import Segment, Timeline
 
 
 @dataclass(frozen=True)
 class Turns:
-    """A chapter's speech by voice: each one's segments, and its row of `Space.statistics`."""
+    """A chapter's speech by voice, labelled by band, with each voice's row in both spaces."""
 
     voices: list[Timeline]
-    statistics: Floats
+    turn_rows: Floats
+    speaker_rows: Floats
 
 
-def turns_by_voice(chapter: Chapter, space: Space, threshold: float, most: int | None) -> Turns:
-    """Cut the speech into short pieces at its dips, and give each piece to a speaker."""
-    breaths = chapter.breaths
-    pauses = [(before.end + after.start) / 2 for before, after in pairwise(breaths)]
+def turns_by_voice(chapter: Chapter, models: Bundle, threshold: float, clustering: bool) -> Turns:
+    """Cut the speech into short pieces at its dips, and give each piece to a voice."""
+    pauses = [(before.end + after.start) / 2 for before, after in pairwise(chapter.breaths)]
     between = Timeline((a, b, "") for a, b in pairwise([0.0, *pauses, chapter.end]))
     phrases = Timeline(part for part, _ in crossed(chapter.band, between))
     pieces = cut_at_dips(chapter.energy, phrases, PIECE_S)
-    rows = space.statistics(chapter.heard, pieces)
-    # A new speaker is likely after other sounds, and where the band changes.
+    rows = models.turns.statistics(chapter.heard, [[piece] for piece in pieces])
+    # After other sounds, and where the band changes, a new speaker costs nothing.
     firsts = np.searchsorted([piece.start for piece in pieces], [s.start for s in chapter.band])
-    lengths = np.diff(firsts, append=len(pieces)).tolist()
-    return _grouped(pieces, rows, diarize(rows, lengths, threshold, most))
+    groups = diarize(rows, np.diff(firsts, append=len(pieces)).tolist(), threshold)
+    if not clustering:
+        begins = np.diff(groups, prepend=-1) != 0
+        begins[firsts] = True
+        groups = np.cumsum(begins) - 1
+    return _grouped(chapter, models, pieces, rows, groups)
 
 
 def turns_by_bic(
-    chapter: Chapter, space: Space, penalty: float, threshold: float, most: int | None
+    chapter: Chapter, models: Bundle, threshold: float, clustering: bool, penalty: float
 ) -> Turns:
     """Cut the speech where BIC finds changes, and join the turns that are alike enough."""
     turns = split_at_changes(chapter.heard[PAPER_CHANGES], chapter.band, penalty)
-    rows = space.statistics(chapter.heard, turns)
-    return _grouped(turns, rows, merge(rows, threshold, most))
+    rows = models.turns.statistics(chapter.heard, [[turn] for turn in turns])
+    groups = merge(rows, threshold) if clustering else np.arange(len(rows))
+    return _grouped(chapter, models, turns, rows, groups)
 
 
-def apart(chapter: Chapter, space: Space, turns: Turns) -> Turns:
-    """The same turns, each as a voice of its own."""
-    spans = Timeline(segment for voice in turns.voices for segment in voice)
-    parts = Timeline(part for part, _ in crossed(chapter.band, spans))
-    return _grouped(parts, space.statistics(chapter.heard, parts), np.arange(len(parts)))
+def given_turns(chapter: Chapter, models: Bundle, turns: Timeline) -> Turns:
+    """Turns that are known already, each a voice of its own. Each must hold some speech."""
+    voices = [Timeline(part for part, _ in crossed(chapter.band, Timeline([t]))) for t in turns]
+    rows = (space.statistics(chapter.heard, voices) for space in (models.turns, models.speakers))
+    return Turns(voices, *rows)
 
 
-def _grouped(segments: Timeline, rows: Floats, groups: Groups) -> Turns:
-    voices: list[list[Segment]] = [[] for _ in range(groups.max() + 1)]
+def _grouped(
+    chapter: Chapter, models: Bundle, segments: Timeline, rows: Floats, groups: Groups
+) -> Turns:
+    members: list[list[Segment]] = [[] for _ in range(groups.max() + 1)]
     for segment, group in zip(segments, groups, strict=True):
-        voices[group].append(Segment(segment.start, segment.end, ""))
-    return Turns([joined(voice) for voice in voices], pooled(rows, groups))
+        members[group].append(segment)
+    voices = [joined(own) for own in members]
+    return Turns(voices, pooled(rows, groups), models.speakers.statistics(chapter.heard, voices))

@@ -28,7 +28,7 @@ _OPTIONS = [
         help="The least score that earns a name, for all or for female or male voices.",
     ),
     click.option("--max-speakers", metavar="N", type=int, help="Tell at most N people apart."),
-    click.option("--likeness", type=float, help="From 0 to 1; lower gives fewer speakers."),
+    click.option("--strictness", type=float, help="Below 1 gives fewer speakers, above 1 more."),
     click.option(
         "--words", metavar="MODEL", help="Transcribe: en-us, fr-fr, a folder or a Whisper model."
     ),
