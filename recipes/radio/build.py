@@ -12,11 +12,10 @@ from pathlib import Path
 
 import material
 import numpy as np
-from material import RATE, Clip
-from shows import Studio, trimmed
-
 from earmark.broadcast import Classifier, training
 from earmark.broadcast.tape import hear
+from material import RATE, Clip
+from shows import Studio, trimmed
 
 LABELS = {
     "classes": ("speech", "speech+music", "music", "silence"),

@@ -2,27 +2,27 @@
 
     python recipes/radio/measure.py CORPUS WORK shows paper det meetings conditions sex
 
-`sex` needs the working folder of build.py.
+`sex` and `monologues` need the working folder of build.py.
 """
 
 import argparse
 import pickle
+from collections import Counter, defaultdict
 from functools import cache
 from pathlib import Path
 
+import earmark
 import material
 import numpy as np
 import soxr
 from build import LABELS
-from material import RATE
-
-import earmark
 from earmark import Indexer, Timeline
 from earmark import evaluation as ev
 from earmark.audio import read_audio, write_audio
 from earmark.broadcast import channels, tracking_trials, training
 from earmark.formats import read_timeline
 from earmark.report.det import write_det
+from material import RATE
 
 SHOWS = ("show-1", "show-2", "show-3")
 
@@ -65,8 +65,17 @@ class Measurements:
         )
         print(f"meetings: {total.error_rate:.1%}", total)
 
+    def monologues(self) -> None:
+        """A minute of each reader whom the speaker models never heard."""
+        readers = defaultdict(list)
+        for clip in material.load(self.corpus, Path(), self.work)["read"]:
+            readers[clip.source].append(clip.samples)
+        minutes = (np.concatenate(own, dtype=np.float32)[: 60 * RATE] for own in readers.values())
+        found = (earmark.index(one, source_rate=RATE, models=self.models) for one in minutes)
+        print("speakers in a monologue:", Counter(len(x.tiers["speakers"].labels) for x in found))
+
     def conditions(self) -> None:
-        rng, indexer = np.random.default_rng(0), Indexer(models=self.models)
+        rng, indexer = np.random.default_rng(0), self._indexer()
         white = rng.standard_normal(60 * RATE, np.float32)
         changes = {
             "white noise at 10 dB": lambda x: channels.mixed(x, white, 10),

@@ -47,7 +47,7 @@ class Studio:
             )
             labels = {"classes": str(kind)}
             if kind == "music":
-                part = self.music(self._length(3, 16), sung=rng.random() < 0.5)
+                part = self.music(self._length(3, 16), sung=rng.random() < 0.6)
             elif kind == "silence":
                 part = self.silence()
             else:
@@ -93,12 +93,16 @@ class Studio:
 
     def music(self, n_samples: int, *, sung: bool = False) -> np.ndarray:
         rng = self.rng
-        real_song = sung and rng.random() < 0.5
+        real_song = sung and rng.random() < 0.35
         speed = rng.choice(np.arange(0.75, 1.3, 0.05))
         piece = self._source("songs" if real_song else "pieces")[0].samples
         tune = np.resize(at_speed(excerpt(piece, round(n_samples * speed), rng), speed), n_samples)
         if sung and not real_song:
-            tune = mixed(self.singing(n_samples), tune, rng.uniform(-4, 12))
+            tune = _plucked(n_samples, rng) if rng.random() < 0.25 else tune
+            alone = rng.random() < 0.3
+            tune = mixed(
+                self.singing(n_samples), tune, rng.uniform(*(12, 45) if alone else (-4, 12))
+            )
         elif not sung and rng.random() < 0.15:
             tune = mixed(_plucked(n_samples, rng), tune, rng.uniform(5, 60))
         if rng.random() < 0.3:
@@ -116,10 +120,11 @@ class Studio:
         n_frames = n_samples // hop + 2
         clip = self._source("cohort")[0]
         spoken = excerpt(clip.samples, n_samples + size, rng)
-        notes = np.repeat(rng.integers(0, 10, n_frames), rng.integers(9, 40, n_frames))[:n_frames]
+        beats = rng.integers(7, rng.integers(18, 45), n_frames)
+        notes = np.repeat(np.cumsum(rng.integers(-3, 4, n_frames)) % 12, beats)[:n_frames]
         notes = np.convolve(np.pad(notes, 2, "edge"), np.ones(5) / 5, "valid")
         notes += rng.uniform(0, 0.4) * np.sin(np.arange(n_frames) * rng.uniform(0.45, 0.65))
-        notes += np.convolve(rng.normal(0, rng.uniform(0.2, 1), n_frames), np.ones(8) / 8, "same")
+        notes += np.convolve(rng.normal(0, rng.uniform(0.2, 1.6), n_frames), np.ones(8) / 8, "same")
         lowest = rng.uniform(170, 300) if clip.sex == "female" else rng.uniform(100, 200)
         hz = np.interp(
             np.arange(n_frames * hop) / hop, np.arange(n_frames), lowest * 2 ** (notes / 12)
@@ -127,7 +132,11 @@ class Studio:
         phase = (np.cumsum(hz) / RATE % 1 * np.pi + 1e-3).astype(np.float32)
         pulses = np.sin(phase * (2 * int(7000 / hz.max()) + 1)) / np.sin(phase) - 1
         window = np.hanning(size + 1)[:-1].astype(np.float32)
-        starts = np.cumsum(np.full(n_frames, hop / rng.uniform(1.1, 2.5))).astype(int)
+        # Vowels are held, while consonants and pauses keep their length.
+        power = np.square(spoken[: (n_frames - 1) * hop]).reshape(-1, hop).sum(axis=1)
+        held = 1 + rng.uniform(0.3, 3) * (power > np.median(power))
+        starts = np.interp(np.arange(n_frames), np.cumsum(held), hop * np.arange(len(held)))
+        starts = starts.astype(int)
         frames = spoken.take(starts[:, None] + np.arange(size), mode="clip") * window
         cepstra = fft.irfft(np.log(np.abs(fft.rfft(frames)) + 1e-5))
         cepstra[:, 28:-27] = 0
@@ -135,10 +144,15 @@ class Studio:
         pulses = mixed(pulses, rng.standard_normal(len(pulses), np.float32), rng.uniform(12, 25))
         source = pulses.take(hop * np.arange(n_frames)[:, None] + np.arange(size), mode="clip")
         sung = fft.irfft(fft.rfft(source * window) * envelope)
+        voiceless = envelope[:, size // 6 :].mean(axis=1) > envelope[:, : size // 6].mean(axis=1)
+        sung[voiceless] = frames[voiceless] * (level(sung.ravel()) / level(frames.ravel()))
         voice = (sung[1:, :hop] + sung[:-1, hop:]).ravel()[:n_samples]
         voice = signal.lfilter([1, -1], [1, -0.98], voice).astype(np.float32)
         return channels.reverberant(
-            _compressed(voice), rng.uniform(0.3, 1.5), rng.uniform(5, 25), rng
+            _compressed(voice) if rng.random() < 0.6 else voice,
+            rng.uniform(0.3, 1.5),
+            rng.uniform(5, 35),
+            rng,
         )
 
     def noise(self, n_samples: int) -> np.ndarray:

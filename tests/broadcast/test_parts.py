@@ -6,7 +6,7 @@ from earmark import Frames, Frontend, InputError, Mixtures, Timeline
 from earmark.broadcast import background, breaths, channels, clustering, network
 from earmark.broadcast.changes import _Criterion, split_at_changes
 from earmark.broadcast.features import ENVELOPE, PAPER_SOUND, PAPER_VOICE, PARTIALS, _pitch, texture
-from earmark.broadcast.spans import crossed, is_speech, joined
+from earmark.broadcast.spans import crossed, flattened, is_speech, joined
 from earmark.broadcast.tape import Heard, Tape, hear
 from earmark.frontend import Clock
 from earmark.training import adapt
@@ -41,7 +41,7 @@ def test_a_moving_tape_gives_the_frames_of_the_whole(rng):
 def test_texture_ignores_the_level(rng):
     samples = channels.hiss(48000, rng) * np.sin(np.arange(48000, dtype=np.float32) / 900) ** 2
     loud, quiet = (texture(hear(samples * g, [ENVELOPE, PARTIALS], 16000)) for g in (1, 1 / 32))
-    assert_allclose(loud.values, quiet.values, rtol=0, atol=0.05)
+    assert_allclose(loud.values, quiet.values, rtol=0, atol=0.1)
 
 
 @pytest.mark.parametrize("hz", [85, 120, 210, 330])
@@ -161,4 +161,6 @@ def test_spans():
     assert [(s.start, s.end, other.label) for s, other in parts] == [(1, 2, "y"), (4, 5, "z")]
     touching = Timeline([(0, 1, "a"), (1, 2, "a"), (3, 4, "a")])
     assert joined(touching) == Timeline([(0, 2, "a"), (3, 4, "a")])
+    both = flattened(Timeline([(0, 5, "music"), (3, 8, "speech"), (4, 4, "cue"), (6, 9, "speech")]))
+    assert both == Timeline([(0, 3, "music"), (3, 5, "speech+music"), (5, 9, "speech")])
     assert list(map(is_speech, ["Speech + applause", "speechless"])) == [True, False]

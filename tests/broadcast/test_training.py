@@ -46,6 +46,12 @@ def test_own_classes_replace_the_bundled_ones(cli, tmp_path, rng, method):
     assert tiers["speakers"][0].start == pytest.approx(6, abs=1)
 
 
+def test_a_long_overlap_is_a_class_and_a_slip_is_not(rng):
+    labels = Timeline([(0, 10, "speech"), (5, 15.2, "music"), (15, 20, "rain")])
+    model = train_classifier([Example(rain(20, rng), labels, RATE)], method="mixtures")
+    assert model.labels == ("speech", "speech+music", "music", "rain")
+
+
 def test_labels_come_from_files_or_folders(tmp_path):
     for name in ("sorted/Female/x/a.wav", "sorted/male/b.wav", "shows/c.1.wav", "shows/d.wav"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

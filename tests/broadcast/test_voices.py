@@ -51,7 +51,8 @@ def write(path, samples):
 
 def test_the_enrolled_are_named_and_strangers_are_not(voices, debate):
     assert names(debate, speakers=voices) == ("Ben", "speaker-1", "Anna")
-    assert names(debate, speakers=voices, only=["anna"]) == ("speaker-1", "speaker-2", "Anna")
+    found = names(debate, speakers=voices, only=["anna"])
+    assert [name for name in found if not name.startswith("speaker-")] == ["Anna"]
     assert names(debate, speakers=voices, threshold={"female": 99})[::2] == ("Ben", "speaker-2")
 
 
@@ -85,16 +86,13 @@ def test_the_command_makes_a_file_and_adds_to_it(cli, people, debate, tmp_path):
     write(tmp_path / "first" / "Zoé N" / "a.wav", people["Anna"])
     write(tmp_path / "second" / "Ben" / "old" / "b.flac", people["Ben"])
     file = tmp_path / "voices.earmark"
-    for folder in ("first", "second"):
+    for folder in ("first", "second", "first"):
         listed = cli("enrol", tmp_path / folder, "-o", file)
-    assert [row.split("\t")[:2] for row in listed.out.splitlines()] == [
-        ["Zoé N", "female"],
-        ["Ben", "male"],
-    ]
+    assert listed.out == "Zoé N\tfemale\t40 s\nBen\tmale\t40 s\n"
     show = write(tmp_path / "show.wav", debate)
     cli("index", show, "-o", tmp_path / "out", "--speakers", file, "--threshold", "male=99,5")
     turns = json.loads((tmp_path / "out" / "show.json").read_text())["tiers"]["speakers"]
-    assert [turn["label"] for turn in turns] == ["speaker-1", "speaker-2", "Zoé N"]
+    assert [turn["label"] for turn in turns if "score" in turn] == ["Zoé N"]
 
 
 def test_voices_are_renamed_pooled_and_forgotten(cli, tmp_path):

@@ -38,7 +38,8 @@ class Cast:
         self._breaths += chapter.breaths
         self._votes += [chapter.sex_votes(voice) for voice in turns.voices]
         if self._likeness is not None:
-            self._rows.append(fused(turns.turn_rows, turns.speaker_rows))
+            over_music = np.array([chapter.covered(voice) for voice in turns.voices], np.float32)
+            self._rows.append(fused(turns.turn_rows, turns.speaker_rows, over_music))
         if self._tracker:
             self._scores.append(self._tracker.scores(chapter.heard, turns))
 

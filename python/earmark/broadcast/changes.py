@@ -78,8 +78,10 @@ def _found(criterion: _Criterion) -> list[int]:
             end += _COARSE_STEP
             continue
         reach = _FINE_WINDOW // 2
-        fine = criterion.best(max(last, rough - reach), min(rough + reach, criterion.n_ticks), 1)
-        last = fine or rough
+        for _ in range(2):  # The change may lie at the very edge of the first fine window.
+            around = max(last, rough - reach), min(rough + reach, criterion.n_ticks)
+            rough = criterion.best(*around, 1) or rough
+        last = rough
         cuts.append(last)
         end = last + _COARSE_WINDOW
     return cuts

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +10,7 @@ from earmark.audio import Source
 from earmark.broadcast.breaths import breath_groups
 from earmark.broadcast.bundle import Bundle
 from earmark.broadcast.classifier import Classifier
-from earmark.broadcast.features import ENVELOPE, Features, Floats
+from earmark.broadcast.features import ENVELOPE, Floats
 from earmark.broadcast.moments import rows_in
 from earmark.broadcast.spans import clipped, crossed, is_speech, joined
 from earmark.broadcast.tape import Heard, Tape
@@ -39,6 +38,11 @@ class Chapter:
         """Each sex's log probability, summed over the frames in which a voice is heard."""
         spoken = [part for part, _ in crossed(voice, self.breaths)] or voice
         return np.asarray(self.sex_scores.values[rows_in(self.sex_scores, spoken)].sum(axis=0))
+
+    def covered(self, voice: Timeline) -> float:
+        """The share of a voice's time whose class is speech and something else, such as music."""
+        parts = (part for part, sound in crossed(voice, self.classes) if "+" in sound.label)
+        return sum(part.duration for part in parts) / sum(part.duration for part in voice)
 
 
 def read_chapters(

@@ -18,12 +18,14 @@ Groups = NDArray[np.intp]
 PIECE_S = 1.0
 #: The likeness that makes one speaker: within a chapter by the space of turns, within a recording
 #: by both spaces, and between recordings by the space of speakers.
-SAME_TURNS, SAME_SPEAKER, SAME_STRANGER = 0.55, 0.24, 0.3
+SAME_TURNS, SAME_SPEAKER, SAME_STRANGER = 0.68, 0.36, 0.3
 _NOISE_S = 5.0  # A vector of this much voice is half noise.
 _WINDOW_S = 1.5
+_SCRAP_S = 2.0
 _CAUTION = 0.15
 _SWITCH_COST = 0.75
 _SPEAKERS_WEIGHT = 1.4
+_WORTH_OVER_MUSIC = 0.15
 _LINKED_AT_ONCE = 500
 
 
@@ -86,14 +88,18 @@ def diarize(rows: Floats, lengths: Sequence[int], threshold: float) -> Groups:
     for _ in range(2):
         groups = _resegmented(rows, groups, lengths)
         groups = merge(pooled(rows, groups), threshold)[groups]
-    return _resegmented(rows, groups, lengths)
+    return _resegmented(rows, groups, lengths, _SCRAP_S)
 
 
-def fused(turns: Floats, speakers: Floats) -> Floats:
-    """Rows whose likeness is a weighted mean of that in two spaces."""
+def fused(turns: Floats, speakers: Floats, over_music: Floats) -> Floats:
+    """Rows whose likeness is a weighted mean of that in two spaces.
+
+    `over_music` is the share of each voice that has music behind it, and so is trusted less.
+    """
     seconds = turns[:, :1]
     parts = unit(turns[:, 1:]), _SPEAKERS_WEIGHT * unit(speakers[:, 1:])
-    return np.hstack([seconds, *(seconds * part for part in parts)])
+    trusted = seconds * (1 - (1 - _WORTH_OVER_MUSIC) * over_music[:, None])
+    return np.hstack([trusted, *(seconds * part for part in parts)])
 
 
 def _points(rows: Floats) -> Floats:
@@ -112,12 +118,18 @@ def _windows(seconds: Floats, lengths: Sequence[int]) -> Groups:
     return _renumbered(np.concatenate(parts))
 
 
-def _resegmented(rows: Floats, groups: Groups, lengths: Sequence[int]) -> Groups:
+def _resegmented(
+    rows: Floats, groups: Groups, lengths: Sequence[int], scrap_s: float = 0
+) -> Groups:
     """Viterbi decoding with a state for each group."""
     totals = pooled(rows, groups)
     scores = rows[:, 1:] @ _points(totals).T
     # A piece would vouch for its own group, so it is scored against the rest of that group.
     scores[np.arange(len(rows)), groups] = (rows[:, 1:] * _points(totals[groups] - rows)).sum(1)
+    # A scrap amid other people's speech is more often a laugh or a shout than another person.
+    scraps = totals[:, 0] < scrap_s
+    amid = np.logical_or.reduceat(~scraps[groups], np.cumsum(lengths) - lengths).repeat(lengths)
+    scores[np.ix_(amid, scraps)] = -np.inf
     return _renumbered(best_path(scores, _SWITCH_COST, lengths))
 
 

@@ -72,7 +72,9 @@ def enrol(
                 f"{name}: found {seconds:.1f} s of speech; a voice needs {LEAST_S:g} s at least"
             )
         found.append((name, reduce(operator.add, parts)))
-    voices = voices.plus(found)
+    # Enrolling a folder again, for its new people, does not count the old ones twice.
+    known = {(name, voice.statistics.tobytes()) for name, voice in voices.items()}
+    voices = voices.plus(x for x in found if (x[0], x[1].statistics.tobytes()) not in known)
     if thin := [name for name, _ in found if voices[name].seconds < ADVISED_S]:
         message = f"under {ADVISED_S:g} s of speech, so often missed: {', '.join(thin)}"
         warnings.warn(message, EarmarkWarning, stacklevel=2)

@@ -1,5 +1,6 @@
 """Labelled recordings to train on, as users keep them."""
 
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -26,7 +27,7 @@ def read_examples(paths: StrPath | Iterable[StrPath], tier: str) -> list[Example
 
     The labels of `show.mp3` are in `show.<tier>.txt` or `show.txt`, or the same in another format.
     """
-    given = [Path(paths)] if isinstance(paths, str | Path) else map(Path, paths)  # type: ignore[arg-type]
+    given = map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths)
     found = dict(example for path in given for example in _labelled(path, tier))
     if not found:
         raise InputError("there are no audio files to train on")

@@ -174,7 +174,8 @@ def _held_notes(log_power: Floats) -> Floats:
 
 def _pitch(log_power: Floats) -> tuple[NDArray[np.intp], Floats]:
     """The comb that fits the spectrum best, in quarter tones from 60 Hz, and how well it fits."""
-    loudness = np.exp(log_power / 4)
+    loudness = log_power / 4
+    np.exp(loudness, out=loudness)
     fits = loudness @ _combs()
     best = fits.argmax(axis=-1)
     fit = np.take_along_axis(fits, best[..., None], axis=-1)[..., 0]

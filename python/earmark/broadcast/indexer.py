@@ -91,6 +91,9 @@ class Indexer:
             raise InputError("a largest number of speakers must be 1 or more, and needs clustering")
         if self.speakers is None and (self.only or self.scoring or self.threshold is not None):
             raise InputError("names, scoring and thresholds need enrolled voices: give --speakers")
+        least = self.threshold.values() if isinstance(self.threshold, Mapping) else [self.threshold]
+        if any(score is not None and math.isnan(score) for score in least):
+            raise InputError("a threshold must be a number, not nan")
         if self.word_options and self.words is None:
             raise InputError(f"{min(self.word_options)} needs a model of words: give --words")
 

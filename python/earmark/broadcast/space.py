@@ -15,7 +15,7 @@ from earmark.broadcast.features import ENVELOPE, TIMBRE_CLOCK, Floats, audible, 
 from earmark.broadcast.moments import moments, unit
 from earmark.broadcast.tape import Heard
 from earmark.errors import InputError
-from earmark.frontend import Frames, Normalisation
+from earmark.frontend import Clock, Frames, Normalisation
 from earmark.models import Mixtures
 from earmark.models.value import Value
 from earmark.storage import Record
@@ -145,9 +145,16 @@ def is_telephone(band: str) -> bool:
 
 def voiced_frames(heard: Heard, segments: Sequence[Segment]) -> list[Floats]:
     """Each segment's frames of timbre, without the pauses."""
-    frames, kept = heard.derived(timbre), heard.derived(audible)
-    spans = (frames.span(segment.start, segment.end) for segment in segments)
-    return [frames.values[span][kept[span]] for span in spans]
+    voiced, counts, clock = heard.derived(_voiced)
+    times = np.array([(segment.start, segment.end) for segment in segments]).reshape(-1, 2)
+    places = np.rint((times - clock.seconds(0)) / clock.hop_s).astype(np.intp)
+    return [voiced[first:end] for first, end in counts.take(places, mode="clip").tolist()]
+
+
+def _voiced(heard: Heard) -> tuple[Floats, NDArray[np.intp], Clock]:
+    """The audible frames, and how many of them come before each frame on the clock."""
+    frames, kept = timbre(heard), audible(heard)
+    return frames.values[kept], np.r_[0, np.cumsum(kept)], frames.clock
 
 
 def _prepared(values: Floats, normalised: bool) -> Floats:

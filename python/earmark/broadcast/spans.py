@@ -1,8 +1,9 @@
 """Small operations on segments that do not overlap."""
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from itertools import pairwise
 
 from earmark.timeline import Segment, Timeline
 
@@ -30,7 +31,7 @@ def clipped(segments: Iterable[Segment], start: float, end: float) -> Iterator[S
     for segment in segments:
         first, last = max(segment.start, start), min(segment.end, end)
         if last - first > _TOUCHING_S:
-            yield replace(segment, start=first, end=last)
+            yield Segment(first, last, segment.label, segment.details)
 
 
 def crossed(segments: Iterable[Segment], others: Timeline) -> Iterator[tuple[Segment, Segment]]:
@@ -40,6 +41,19 @@ def crossed(segments: Iterable[Segment], others: Timeline) -> Iterator[tuple[Seg
         for at in range(bisect_right(ends, segment.start), bisect_left(starts, segment.end)):
             for part in clipped([segment], starts[at], ends[at]):
                 yield part, others[at]
+
+
+def flattened(segments: Iterable[Segment]) -> Timeline:
+    """Without overlaps: where speech and music both hold, the label is `speech+music`."""
+    steps = sorted(step for s in segments for step in ((s.start, 1, s.label), (s.end, -1, s.label)))
+    found, holding = [], Counter[str]()
+    for (start, change, label), (end, _, _) in pairwise(steps):
+        holding[label] += change
+        if end > start and (labels := +holding):
+            parts = {part.strip() for label in labels for part in label.split("+")}
+            name = "+".join(sorted(parts, key=lambda part: (not is_speech(part), part)))
+            found.append(Segment(start, end, name if len(labels) > 1 else min(labels)))
+    return joined(found)
 
 
 def is_speech(label: str) -> bool:

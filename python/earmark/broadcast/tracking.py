@@ -19,16 +19,17 @@ Scoring = Literal["cosine", "likelihood", "distance"]
 
 #: For each scoring, with T-norm and without: the least score of a female and of a male voice.
 THRESHOLDS: dict[tuple[Scoring, bool], tuple[float, float]] = {
-    ("cosine", True): (4.8, 4.8),
-    ("cosine", False): (0.5, 0.5),
-    ("likelihood", True): (3.5, 3.5),
-    ("likelihood", False): (0.1, 0.1),
-    ("distance", True): (3.5, 3.5),
-    ("distance", False): (0.1, 0.1),
+    ("cosine", True): (6.0, 5.3),
+    ("cosine", False): (0.22, 0.22),
+    ("likelihood", True): (4.5, 4.5),
+    ("likelihood", False): (0.3, 0.3),
+    ("distance", True): (4.8, 4.8),
+    ("distance", False): (0.27, 0.27),
 }
 _NEAREST = 0.45
 _LONG_EXCESS, _LONG_S = 0.55, 30.0
 _SURE = 1.5
+_FEW_NAMES, _CAUTION = 20, 0.12
 
 
 class Tracker:
@@ -54,7 +55,10 @@ class Tracker:
         self.names, self._t_norm = voices.names, t_norm
         self._models = self.model.models(voices.statistics)[: None if t_norm else len(voices)]
 
-        usual = dict(zip(("female", "male"), THRESHOLDS[self.scoring, t_norm], strict=True))
+        # Each further name is another chance for a stranger to resemble one.
+        caution = 1 + _CAUTION * np.log(max(len(voices) / _FEW_NAMES, 1))
+        female, male = THRESHOLDS[self.scoring, t_norm]
+        usual = {"female": caution * female, "male": caution * male}
         self.sexes = [voice.sex for _, voice in voices.items()]
         if not isinstance(threshold, Mapping):
             threshold = {} if threshold is None else dict.fromkeys(self.sexes, threshold)
@@ -80,7 +84,8 @@ class Tracker:
         cohort = np.sort(cohort, axis=1)[:, int(cohort.shape[1] * (1 - _NEAREST)) :]
         # The cohort spoke briefly, so a long voice outscores it even against the wrong name.
         seconds = turns.speaker_rows[:, :1]
-        return _standardised(own, cohort) / (1 + _LONG_EXCESS * seconds / (seconds + _LONG_S))
+        excess = 1 + _LONG_EXCESS * seconds / (seconds + _LONG_S)
+        return np.asarray(_standardised(own, cohort) / excess)
 
     def name(self, scores: Floats, *, exclusive: bool = False) -> list[tuple[str, float] | None]:
         """For each row, the likeliest name and its score, if that passes its sex's threshold.

@@ -9,20 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.audio import read_audio
+from earmark.broadcast import channels
 from earmark.broadcast.background import Background
-from earmark.broadcast.channels import coloured, elsewhere, excerpt, mixed
 from earmark.broadcast.chapters import CHAPTER_S
 from earmark.broadcast.classifier import Classifier
 from earmark.broadcast.examples import Example
 from earmark.broadcast.features import ENVELOPE, PAPER_VOICE, Features, Floats
 from earmark.broadcast.network import Network, fit_network
 from earmark.broadcast.space import Space, Take, voiced_frames
-from earmark.broadcast.spans import is_speech
+from earmark.broadcast.spans import flattened, is_speech
 from earmark.broadcast.tape import RATE, Tape, hear
 from earmark.errors import EarmarkWarning, InputError
 from earmark.frontend import Frames
 from earmark.models import Mixtures
-from earmark.timeline import Segment
+from earmark.timeline import Segment, Timeline
 from earmark.training import Prior, fit_mixtures
 
 Tier = Literal["classes", "band", "sex"]
@@ -30,17 +30,15 @@ Method = Literal["network", "mixtures", "paper"]
 
 COHORT_SIZE = 250
 # For each tier: the network's width, its layers, and the most steps that it takes.
-_NETWORKS = {"classes": (64, 5, 4000), "band": (16, 3, 800), "sex": (32, 3, 2500)}
+_NETWORKS = {"classes": (64, 5, 4500), "band": (16, 3, 800), "sex": (32, 3, 2500)}
 _FRAMES_A_STEP = 60
-_SWITCH_COSTS = {"network": 20.0, "mixtures": 150.0, "paper": 120.0}
+_SWITCH_COSTS = {"network": 30.0, "mixtures": 150.0, "paper": 120.0}
 _PAPER_GAUSSIANS = 256
 _FRAMES_A_GAUSSIAN = (40, 600)  # the fewest and the most that are of use
 _LEAST_LABEL_S = 3.0
 _LEAST_SPEAKERS = 10
 _SPEAKER_S = (1.5, 60.0)  # the least and the most that is used of one
 _TAKE_FRAMES = 140
-_MUSIC_CHANCES = (0, 0, 1, 1, 0.3)  # for each channel that a voice is put through
-_N_CHANNELS = len(_MUSIC_CHANCES)
 
 
 def train_classifier(
@@ -52,15 +50,21 @@ def train_classifier(
     is 256 diagonal ones on the paper's 45 features.
     """
     features = features_for(method)
-    labels: list[str] = []
-    parts = [part for example in examples for part in _labelled(example, features, labels)]
+    examples = list(examples)
+    timelines = [flattened(example.labels) for example in examples]
+    labels = _labels([example.labels for example in examples], timelines, tier)
+    if len(labels) < 2:
+        raise InputError(f"training needs two labels or more, but found {labels or 'none'}")
+    parts = [
+        (frames, frames.path(timeline, labels))
+        for example, timeline in zip(examples, timelines, strict=True)
+        for frames in _frames(example, features)
+    ]
     if not parts:
         raise InputError("there is no audio to train on")
     frames, states = np.vstack([f.values for f, _ in parts]), np.hstack([s for _, s in parts])
     seconds = np.bincount(states + 1, minlength=len(labels) + 1)[1:] * parts[0][0].clock.hop_s
     del parts
-    if len(labels) < 2:
-        raise InputError(f"training needs two labels or more, but found {labels or 'none'}")
     if seconds.min() < _LEAST_LABEL_S:
         raise InputError(
             f"{labels[seconds.argmin()]!r} has {seconds.min():.1f} s of audio; "
@@ -137,7 +141,7 @@ def train_spaces(
     takes = list(channel_takes(voices, beds, np.random.default_rng(rng)))
     impostors = sorted({take.speaker for take in takes})[:COHORT_SIZE]
     return {
-        "turns": Space.fit(takes, normalised=False, n_components=32, n_axes=50, shared=0.03),
+        "turns": Space.fit(takes, normalised=False, n_components=32, n_axes=70, shared=0.03),
         "speakers": Space.fit(
             takes, impostors, normalised=True, n_components=128, n_axes=200, shared=0.3
         ),
@@ -147,20 +151,34 @@ def train_spaces(
 def channel_takes(
     voices: Sequence[Floats], beds: Sequence[Floats], rng: np.random.Generator
 ) -> Iterator[Take]:
-    """Each voice as it is and through other channels, of which the last is a telephone."""
+    """Each voice as it is, and through each other kind of channel."""
     for speaker, voice in enumerate(voices):
         whole = [Segment(0, len(voice) / RATE, "")]
-        for channel in range(_N_CHANNELS):
-            by_telephone, samples = channel == _N_CHANNELS - 1, voice
-            if channel:
-                samples = elsewhere(samples, rng, by_telephone=by_telephone)
-            if beds and rng.random() < _MUSIC_CHANCES[channel]:
-                bed = excerpt(beds[int(rng.integers(len(beds)))], len(voice), rng)
-                samples = mixed(samples, coloured(bed, 3, rng), rng.uniform(6, 18))
+        for samples, by_telephone in _versions(voice, beds, rng):
             (frames,) = voiced_frames(hear(samples, [ENVELOPE], RATE), whole)
             for part in np.array_split(frames, max(2, len(frames) // _TAKE_FRAMES)):
                 if len(part):
                     yield Take(speaker, by_telephone, part)
+
+
+def _versions(
+    voice: Floats, beds: Sequence[Floats], rng: np.random.Generator
+) -> Iterator[tuple[Floats, bool]]:
+    def moved(music_chance: float = 0, by_telephone: bool = False) -> Floats:
+        samples = channels.elsewhere(voice, rng, by_telephone=by_telephone)
+        if not beds or rng.random() >= music_chance:
+            return samples
+        bed = channels.excerpt(beds[int(rng.integers(len(beds)))], len(voice), rng)
+        return channels.mixed(samples, channels.coloured(bed, 3, rng), rng.uniform(6, 18))
+
+    yield voice, False
+    yield moved(), False
+    yield moved(1), False
+    yield moved(1), False
+    yield moved(0.3, by_telephone=True), True
+    yield channels.band_limited(moved(0.2), 20, rng.uniform(3400, 4000), 60), True
+    yield channels.mixed(moved(), channels.hiss(len(voice), rng), rng.uniform(4, 18)), False
+    yield channels.reverberant(moved(), rng.uniform(0.4, 1.2), rng.uniform(-5, 5), rng), False
 
 
 def train_background(voices: Sequence[Floats], sex: Classifier) -> Background:
@@ -180,14 +198,22 @@ def _n_gaussians(n_frames: int) -> int:
     return min(_PAPER_GAUSSIANS, n_frames // _FRAMES_A_GAUSSIAN[0] + 1)
 
 
-def _labelled(
-    example: Example, features: Features, labels: list[str]
-) -> Iterator[tuple[Frames, NDArray[np.intp]]]:
-    """Frames and their states, a chapter at a time. New labels are added to `labels`."""
-    labels += [label for label in example.labels.labels if label not in labels]
+def _labels(given: list[Timeline], flat: list[Timeline], tier: Tier) -> list[str]:
+    """An overlap is a class of its own, unless it is so brief that it was a slip of the hand."""
+    named = {label for timeline in given for label in timeline.labels}
+    kept = (
+        segment.label
+        for timeline in flat
+        for segment in timeline
+        if segment.label in named or (tier == "classes" and segment.duration >= _LEAST_LABEL_S)
+    )
+    return [label for label in dict.fromkeys(kept) if label.strip()]
+
+
+def _frames(example: Example, features: Features) -> Iterator[Frames]:
+    """A chapter at a time."""
     tape, start = Tape(example.source, features.frontends, example.source_rate), 0
     while not tape.ended:
-        frames = features.compute(tape.read(start, start + CHAPTER_S))
+        if len(frames := features.compute(tape.read(start, start + CHAPTER_S))):
+            yield frames
         start += CHAPTER_S
-        if len(frames):
-            yield frames, frames.path(example.labels, labels)
