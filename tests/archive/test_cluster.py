@@ -115,6 +115,17 @@ def test_train_acoustic_is_as_if_local(dask, cli, tmp_path):
     assert far == near
 
 
+def test_train_band_is_as_if_local(dask, cli, tmp_path):
+    noise = np.random.default_rng(0).normal(0, 0.05, 80_000)
+    write_audio(noise, tmp_path / "data/bright/a.wav", rate=16_000)
+    write_audio(np.convolve(noise, np.ones(4)), tmp_path / "data/dull/a.wav", rate=16_000)
+    command = ["train", "band", tmp_path / "data", "--method", "mixtures", "-o"]
+    assert cli(*command, tmp_path / "far", "--scheduler", dask.address).status == 0
+    assert cli(*command, tmp_path / "near").status == 0
+    far, near = ((tmp_path / x / "band.earmark").read_bytes() for x in ("far", "near"))
+    assert far == near
+
+
 def test_an_absent_scheduler_is_named(monkeypatch):
     monkeypatch.setattr(workers, "CONNECT_S", 0.3)
     with socket.socket() as closed:

@@ -5,6 +5,7 @@ ratio a frame, over the background's ten best Gaussians, or by the distance betw
 """
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from functools import cached_property
 from typing import Self
 
@@ -47,10 +48,17 @@ class Background(Value):
 
     @classmethod
     def fit(
-        cls, by_sex: Sequence[Floats], impostors: Sequence[Floats], n_components: int = 256
+        cls,
+        by_sex: Sequence[Floats],
+        impostors: Sequence[Floats],
+        n_components: int = 256,
+        executor: Executor | None = None,
     ) -> Self:
         """Join one mixture for each sex's frames, and adapt it to each impostor's."""
-        parts = [fit_mixtures(frames, n_components, n_steps=15).model for frames in by_sex]
+        parts = [
+            fit_mixtures(frames, n_components, n_steps=15, executor=executor).model
+            for frames in by_sex
+        ]
         weights, means, variances = (
             np.concatenate([getattr(part, name) for part in parts], axis=1)
             for name in ("weights", "means", "variances")

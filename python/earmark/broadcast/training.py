@@ -3,6 +3,7 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from typing import Literal
 
 import numpy as np
@@ -42,7 +43,12 @@ _TAKE_FRAMES = 140
 
 
 def train_classifier(
-    examples: Iterable[Example], tier: Tier = "classes", *, method: Method = "network", rng: int = 0
+    examples: Iterable[Example],
+    tier: Tier = "classes",
+    *,
+    method: Method = "network",
+    rng: int = 0,
+    executor: Executor | None = None,
 ) -> Classifier:
     """Learn the labels of one tier. They can be any; those with `speech` in them get speakers.
 
@@ -73,7 +79,7 @@ def train_classifier(
     if tier == "classes" and not any(map(is_speech, labels)):
         message = "no class is speech or speech+..., so indexes will have no speakers"
         warnings.warn(message, EarmarkWarning, stacklevel=2)
-    return fit_classifier(frames, states, labels, tier, method, rng)
+    return fit_classifier(frames, states, labels, tier, method, rng, executor)
 
 
 def fit_classifier(
@@ -83,9 +89,10 @@ def fit_classifier(
     tier: Tier,
     method: Method = "network",
     rng: int = 0,
+    executor: Executor | None = None,
 ) -> Classifier:
     """From frames of the method's features, and each one's place in `labels` or else -1."""
-    scorer = _fit_scorer(frames, states, tier, method, np.random.default_rng(rng))
+    scorer = _fit_scorer(frames, states, tier, method, np.random.default_rng(rng), executor)
     return Classifier(labels, features_for(method).name, scorer, _SWITCH_COSTS[method])
 
 
@@ -96,7 +103,12 @@ def features_for(method: Method) -> Features:
 
 
 def _fit_scorer(
-    frames: Floats, states: NDArray[np.intp], tier: Tier, method: Method, rng: np.random.Generator
+    frames: Floats,
+    states: NDArray[np.intp],
+    tier: Tier,
+    method: Method,
+    rng: np.random.Generator,
+    executor: Executor | None,
 ) -> Mixtures | Network:
     if method == "network":
         width, n_layers, most = _NETWORKS[tier]
@@ -107,7 +119,8 @@ def _fit_scorer(
         rows = rng.permutation(np.flatnonzero(states == state))
         own = frames[rows[: _PAPER_GAUSSIANS * _FRAMES_A_GAUSSIAN[1]]]
         size = min(4, len(own) // 2000 + 1) if full else _n_gaussians(len(own))
-        banks.append(fit_mixtures(own, size, full=full, prior=prior, n_steps=15).model)
+        fitted = fit_mixtures(own, size, full=full, prior=prior, n_steps=15, executor=executor)
+        banks.append(fitted.model)
     return Mixtures.concatenate(banks)
 
 
@@ -181,7 +194,9 @@ def _versions(
     yield channels.reverberant(moved(), rng.uniform(0.4, 1.2), rng.uniform(-5, 5), rng), False
 
 
-def train_background(voices: Sequence[Floats], sex: Classifier) -> Background:
+def train_background(
+    voices: Sequence[Floats], sex: Classifier, *, executor: Executor | None = None
+) -> Background:
     """The paper's speaker model, from `gather_speakers`. `sex` sorts the voices."""
     by_sex, everyone = defaultdict(list), []
     for voice in voices:
@@ -191,7 +206,9 @@ def train_background(voices: Sequence[Floats], sex: Classifier) -> Background:
         by_sex[votes.argmax()].append(everyone[-1])
     most = _PAPER_GAUSSIANS * _FRAMES_A_GAUSSIAN[1]
     pools = [frames[:: len(frames) // most + 1] for frames in map(np.vstack, by_sex.values())]
-    return Background.fit(pools, everyone[:COHORT_SIZE], _n_gaussians(min(map(len, pools))))
+    return Background.fit(
+        pools, everyone[:COHORT_SIZE], _n_gaussians(min(map(len, pools))), executor
+    )
 
 
 def _n_gaussians(n_frames: int) -> int:

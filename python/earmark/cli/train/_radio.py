@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from earmark.cli._running import executor_at, scheduler_option
+
 if TYPE_CHECKING:
     from earmark.broadcast.training import Method, Tier
 
@@ -42,11 +44,19 @@ def classifier_command(tier: "Tier", summary: str) -> click.Command:
         show_default=True,
         help="What scores the labels.",
     )
-    def command(data: tuple[Path, ...], output: Path, method: "Method") -> None:
+    @scheduler_option
+    def command(
+        data: tuple[Path, ...], output: Path, method: "Method", scheduler: str | None
+    ) -> None:
         from earmark.broadcast import read_examples, train_classifier
         from earmark.broadcast.bundle import SUFFIX
 
-        model = train_classifier(read_examples(data, tier), tier, method=method)
+        if scheduler and method == "network":
+            raise click.UsageError("a network trains here: --scheduler needs another --method")
+        with executor_at(scheduler) as executor:
+            model = train_classifier(
+                read_examples(data, tier), tier, method=method, executor=executor
+            )
         model.save(path := output / (tier + SUFFIX))
         click.echo(f"{path}: {', '.join(model.labels)}", err=True)
 

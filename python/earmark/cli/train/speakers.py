@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from earmark.cli._running import executor_at, scheduler_option
 from earmark.cli.train._radio import data_and_output
 
 
@@ -17,7 +18,14 @@ from earmark.cli.train._radio import data_and_output
     help="Music, or a folder of it, to put under the voices so that the models learn to ignore it.",
 )
 @click.option("--paper", is_flag=True, help="Train the broadcast paper's background model instead.")
-def command(data: tuple[Path, ...], output: Path, music: tuple[Path, ...], paper: bool) -> None:
+@scheduler_option
+def command(
+    data: tuple[Path, ...],
+    output: Path,
+    music: tuple[Path, ...],
+    paper: bool,
+    scheduler: str | None,
+) -> None:
     """Learn how voices differ, from many people. To name a few, use `earmark enrol`.
 
     DATA is recordings with speaker turns beside them, such as show.rttm for show.mp3, in which a
@@ -29,13 +37,16 @@ def command(data: tuple[Path, ...], output: Path, music: tuple[Path, ...], paper
     from earmark.broadcast.tape import RATE
     from earmark.models.value import Value
 
+    if scheduler and not paper:
+        raise click.UsageError("only the model of --paper is trained on a cluster")
     if paper and music:
         raise click.UsageError("the paper's model is trained without --music")
     beds = [read_audio(path, rate=RATE, end=60) for path in audio_files(music)]
     voices = gather_speakers(read_examples(data, "speakers"))
     models: dict[str, Value] = {}
     if paper:
-        models["background"] = train_background(voices, Bundle().sex)
+        with executor_at(scheduler) as executor:
+            models["background"] = train_background(voices, Bundle().sex, executor=executor)
     else:
         models.update(train_spaces(voices, [bed for bed in beds if bed.any()]))
     for part, model in models.items():
