@@ -63,6 +63,7 @@ EFFORTS = {
 }
 
 _SMALL_VOCABULARY = 1000
+_FIRST_PASS_TRUST = {"none": 0.5, "word": 0.8, "full": 1.0}
 # Paths are this many times less sure than their weighted scores say.
 _OVERCONFIDENCE = 1.4
 
@@ -92,11 +93,14 @@ class Decoder:
             raise InputError("the dictionary has none of the language model's words")
         self._triphones = acoustic.triphones()
         self._weights = search.language_weight, -search.insertion_penalty
+        # Cruder models score more flatly, so the language model must weigh less beside them.
+        trust = _FIRST_PASS_TRUST[search.first_context]
+        self._first_weights = trust * self._weights[0], trust * self._weights[1]
         self._first_pass = speech.Search(
             acoustic.triphones(search.first_context),
             self._lexicon.kernel,
             language.truncated(search.first_order or language.order).store,
-            *self._weights,
+            *self._first_weights,
         )
 
     def words(self, scores: Floats, *, draft: bool = False) -> list[Word]:
@@ -114,17 +118,21 @@ class Decoder:
         return self._lexicon.align(self._triphones, scores, [word.id for word in words])
 
     def _hypotheses(self, scores: Floats, search: Search) -> speech.Hypotheses:
-        def run(kernel: speech.Search) -> speech.Hypotheses:
-            widening = 2 if self._lexicon.n_pronunciations < _SMALL_VOCABULARY else 1
+        def run(
+            kernel: speech.Search, weights: tuple[float, float], widening: float
+        ) -> speech.Hypotheses:
             beams = widening * search.beam, widening * search.word_beam, search.max_states
             graph = kernel.word_graph(scores, beams, search.graph_beam)
-            return graph.rescore(self.language.store, *self._weights, search.graph_beam)
+            return graph.rescore(self.language.store, *weights, search.graph_beam)
 
-        first = run(self._first_pass)
+        is_small = self._lexicon.n_pronunciations < _SMALL_VOCABULARY
+        first = run(self._first_pass, self._first_weights, 2 if is_small else 1)
         if search.first_context == "full":
             return first
+        # A graph has no back-off: a search that loses its way there never finds it again.
         grammar = first.grammar()
-        return run(speech.Search(self._triphones, self._lexicon.kernel, grammar, *self._weights))
+        second = speech.Search(self._triphones, self._lexicon.kernel, grammar, *self._weights)
+        return run(second, self._weights, 4)
 
 
 def _narrowed(search: Search) -> Search:

@@ -68,8 +68,12 @@ class AcousticModel:
     def triphones(self, context: Context = "full") -> speech.Triphones:
         """The phone models for a search: with no context, context within words, or all of it."""
         senones = self.senones.copy()
-        ignoring = {"none": slice(None), "word": slice(FIRST, None), "full": slice(0)}[context]
-        senones[ignoring] = self.monophones[:, np.newaxis, np.newaxis]
+        if context == "none":
+            senones[:] = self.monophones[:, np.newaxis, np.newaxis]
+        elif context == "word":
+            # Monophones among triphones would score so much worse that short words would vanish.
+            for position, across in [(FIRST, 1), (LAST, 2), (ONLY, 1), (ONLY, 2)]:
+                senones[position] = _commonest(senones[position], across)
         return speech.Triphones(senones, self.phones.index(SILENCE), self.stay)
 
     def to_record(self) -> Record:
@@ -88,6 +92,11 @@ class AcousticModel:
         model.triphones()  # Checks the senones while an error can still name the file.
         model.scores(features(np.zeros((1, model.frontend.n_features), np.float32)))
         return model
+
+
+def _commonest(senones: NDArray[np.uint16], axis: int) -> NDArray[np.uint16]:
+    votes = (np.expand_dims(senones, axis) == np.expand_dims(senones, axis + 1)).sum(axis)
+    return np.take_along_axis(senones, votes.argmax(axis, keepdims=True), axis)
 
 
 def features(cepstra: Floats) -> Floats:
