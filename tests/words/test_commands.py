@@ -115,3 +115,11 @@ def test_train_language_mixes_prunes_and_reports(cli, tmp_path):
 def test_an_index_depends_on_its_folder_of_words(toy_folder):
     assert toy_folder in Indexer(words=toy_folder).files()
     assert Indexer(words="en-us").files() == Indexer().files()
+
+
+def test_index_adds_words_with_their_speakers(cli, english, corpus, tmp_path):
+    audio = corpus / "speech/read-test/1272-135031-0007.opus"
+    assert cli("index", audio, "-o", tmp_path, "--words", "en-us").status == 0
+    words = read_index(tmp_path / f"{audio.stem}.json").tiers["words"]
+    assert "sleeps" in words.labels
+    assert {word.details["speaker"] for word in words} == {"speaker-1"}
