@@ -1,4 +1,4 @@
-use earmark_numeric::Real;
+use earmark_numeric::*;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Error {
@@ -25,24 +25,36 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub type Pulse<'a> = &'a mut dyn FnMut() -> Result<()>;
 
 /// Refuses NaN, plus infinity and values below `lowest`. The first row is numbered `first_row`.
-#[inline(always)]
 pub(crate) fn check_values<F: Real>(
     values: &[F],
     width: usize,
     first_row: usize,
     lowest: F,
 ) -> Result<()> {
-    let fine = |value: F| (value >= lowest) & (value <= F::MAX);
-    // Without an early exit, this compiles to vector instructions.
-    if values.iter().fold(true, |all, &value| all & fine(value)) {
-        return Ok(());
+    let n_fine = dispatch!(level(), simd => fine_in_whole_vectors(simd, values, lowest));
+    match values[n_fine..].iter().position(|&value| !(value >= lowest && value <= F::MAX)) {
+        Some(at) => Err(Error::NotFinite {
+            row: first_row + (n_fine + at) / width,
+            value: values[n_fine + at].wide(),
+        }),
+        None => Ok(()),
     }
-    let at = values.iter().position(|&value| !fine(value)).unwrap_or_default();
-    Err(Error::NotFinite { row: first_row + at / width, value: values[at].wide() })
+}
+
+/// How many leading values are surely fine: all that fill vectors, or none.
+#[simd]
+fn fine_in_whole_vectors<S: Simd, F: Real>(simd: S, values: &[F], lowest: F) -> usize {
+    let (vectors, mut fine) =
+        (values.chunks_exact(lanes::<F, S>()), splat(simd, F::ZERO).simd_eq(F::ZERO));
+    let n_whole = values.len() - vectors.remainder().len();
+    for vector in vectors {
+        let vector = load(simd, vector, 0);
+        fine &= vector.simd_ge(lowest) & vector.simd_le(F::MAX);
+    }
+    if fine.all_true() { n_whole } else { 0 }
 }
 
 /// Refuses frames that are not finite.
-#[inline(always)]
 pub fn check_frames<F: Real>(frames: &[F], width: usize, first_row: usize) -> Result<()> {
     check_values(frames, width, first_row, -F::MAX)
 }

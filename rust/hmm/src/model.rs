@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use earmark_numeric::{Aligned, Real, dispatch};
+use earmark_numeric::{Aligned, Real};
 
 use crate::chain::{Lockstep, Smoother, Sweep};
 use crate::error::check_values;
@@ -42,7 +42,7 @@ impl<F: Real> Model<F> {
     /// Refuses input that holds NaN or infinity. A score may be minus infinity.
     fn check(&self, input: &[F], first_row: usize) -> Result<()> {
         let lowest = if self.emissions.is_some() { -F::MAX } else { F::NEG_INFINITY };
-        dispatch!(self.chain.level, _ => check_values(input, self.width(), first_row, lowest))
+        check_values(input, self.width(), first_row, lowest)
     }
 
     /// Hands on the scores of `input` in pieces that cross no sequence's end, each with the row at

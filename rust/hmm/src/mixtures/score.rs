@@ -46,7 +46,7 @@ impl<F: Real> Scorer<F> {
     ) -> Result<()> {
         let (width, rows) = (bank.n_features, first_row..first_row + out.len() / ties.len());
         let wanted = &frames[rows.start * width..rows.end * width];
-        dispatch!(bank.level, _ => check_frames(wanted, width, first_row))?;
+        check_frames(wanted, width, first_row)?;
         self.block.fill(bank, frames, rows);
         dispatch!(bank.level, simd => self.score_block(simd, bank, ties, out, shares));
         Ok(())
