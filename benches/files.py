@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +20,7 @@ AUDIO = [
 ]
 
 
-def best(job, repeats=3):
+def best(job: Callable[[], object], repeats: int = 3) -> float:
     times = []
     for _ in range(repeats):
         start = time.process_time()
@@ -28,12 +29,12 @@ def best(job, repeats=3):
     return min(times)
 
 
-def stream(path):
+def stream(path: Path) -> None:
     for _ in read_blocks(path, rate=16_000):
         pass
 
 
-def audio(folder):
+def audio(folder: Path) -> None:
     print("audio: times real time, to 16 kHz mono | soundfile.read alone")
     for suffix, rate, channels, seconds in AUDIO:
         noise = np.random.default_rng(0).normal(0, 0.1, (rate * seconds, channels))
@@ -43,7 +44,7 @@ def audio(folder):
         print(f"  {suffix}, {rate} Hz, {channels} channels: {ours:.0f} | {theirs:.0f}")
 
 
-def labels(folder, n):
+def labels(folder: Path, n: int) -> None:
     print(f"{n} segments, 500 labels: seconds")
     reference = Timeline((0.8 * i, 0.8 * i + 0.5, f"w{i % 500}") for i in range(n))
     found = Timeline(

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -18,12 +19,14 @@ from earmark import Index, Timeline
 from earmark.audio import read_audio
 from earmark.formats import read_timeline, write_index
 
+Starts = list[tuple[float, Path]]  # when each show begins, in seconds
+
 RATE = 16_000
 TIERS = {"classes": ".classes.txt", "band": ".band.txt", "sex": ".sex.txt", "speakers": ".rttm"}
 FRAME = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
 
-def earmark(*arguments):
+def earmark(*arguments: str | Path) -> str:
     """Seconds of CPU, and the peak of resident memory in MB."""
     process = subprocess.Popen([sys.executable, "-m", "earmark", *map(str, arguments)])
     _, status, usage = os.wait4(process.pid, 0)
@@ -31,7 +34,7 @@ def earmark(*arguments):
     return f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU, {usage.ru_maxrss / 1000:.0f} MB"
 
 
-def repeat(shows, hours, path):
+def repeat(shows: Sequence[Path], hours: float, path: Path) -> Starts:
     """Write the shows over and over, and return where each begins."""
     sounds = [read_audio(show, rate=RATE) for show in shows]
     starts = []
@@ -43,7 +46,7 @@ def repeat(shows, hours, path):
     return starts
 
 
-def labels(starts, duration, audio):
+def labels(starts: Starts, duration: float, audio: Path) -> Index:
     """The shows' own labels, with each sentence's words evenly spaced."""
     tiers = {name: [] for name in (*TIERS, "words")}
     for at, show in starts:
@@ -57,7 +60,7 @@ def labels(starts, duration, audio):
     return Index(duration, kept, audio)
 
 
-def browse(path):
+def browse(path: Path) -> None:
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
@@ -66,8 +69,8 @@ def browse(path):
         meter = page.context.new_cdp_session(page)
         meter.send("Performance.enable", {"timeDomain": "threadTicks"})
 
-        def timed(name, action, repeats=1):
-            def busy():
+        def timed(name: str, action: Callable[[], object], repeats: int = 1) -> None:
+            def busy() -> float:
                 metrics = meter.send("Performance.getMetrics")["metrics"]
                 return next(x["value"] for x in metrics if x["name"] == "TaskDuration")
 

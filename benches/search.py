@@ -31,12 +31,12 @@ QUERIES = [
 ]
 
 
-def hour(rng):
+def hour(rng: np.random.Generator) -> Index:
     ranks = np.arange(1, 50_001)
     said = rng.choice(ranks, 9000, p=(1 / ranks) / (1 / ranks).sum())
     words = [(0.4 * n, 0.4 * n + 0.3, f"w{rank}") for n, rank in enumerate(said)]
 
-    def tier(n, labels):
+    def tier(n: int, labels: list[str]) -> Timeline:
         edges = [0, *np.sort(rng.uniform(0, 3600, n - 1)).round(2), 3600]
         return Timeline(zip(edges[:-1], edges[1:], rng.choice(labels, n).tolist(), strict=True))
 
@@ -52,7 +52,7 @@ def hour(rng):
     return Index(3600, tiers)
 
 
-def make(folder, hours):
+def make(folder: Path, hours: int) -> None:
     rng, paths = np.random.default_rng(0), []
     for n in range(hours):
         paths.append(folder / f"{n // 100:03}" / f"{n:05}.json")
@@ -63,8 +63,8 @@ def make(folder, hours):
             paths[n].hardlink_to(paths[n % 100])
 
 
-def run(folder, query):
-    def spent():
+def run(folder: Path, query: list[str]) -> tuple[float, float, int]:
+    def spent() -> float:
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
     cpu, wall = spent(), time.perf_counter()

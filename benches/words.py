@@ -8,12 +8,18 @@ setting in turn, from samples in memory. Times are process CPU time.
 
 import argparse
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 from earmark.audio import read_audio
+from earmark.audio.channels import Samples
 from earmark.evaluation import score_words
 from earmark.words import EFFORTS, load_recogniser
 from earmark.words.acoustic.examples import read_transcribed
+
+Decode = Callable[[Samples], str]
+Result = TypeVar("Result")
 
 RATE = 16000
 UNADAPTED = replace(EFFORTS["normal"], n_adaptations=0)
@@ -26,19 +32,19 @@ SETTINGS = EFFORTS | {
 }
 
 
-def earmark_decoder(model, language_model, setting):
+def earmark_decoder(model: str, language_model: str | None, setting: str) -> Decode:
     recogniser = load_recogniser(model, effort=SETTINGS[setting], language_model=language_model)
     return lambda samples: " ".join(
         word.label for word in recogniser.transcribe(samples, source_rate=RATE)
     )
 
 
-def pocketsphinx_decoder():
+def pocketsphinx_decoder() -> Decode:
     from pocketsphinx import Decoder
 
     decoder = Decoder()
 
-    def decode(samples):
+    def decode(samples: Samples) -> str:
         decoder.start_utt()
         decoder.process_raw((samples.clip(-1, 1) * 32767).astype("<i2").tobytes(), full_utt=True)
         decoder.end_utt()
@@ -47,12 +53,12 @@ def pocketsphinx_decoder():
     return decode
 
 
-def timed(job, *arguments):
+def timed(job: Callable[..., Result], *arguments: object) -> tuple[Result, float]:
     start = time.process_time()
     return job(*arguments), time.process_time() - start
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder")
     parser.add_argument("settings", nargs="*", default=["normal"], help=", ".join(SETTINGS))

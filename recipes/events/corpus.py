@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,11 @@ import earmark
 import numpy as np
 from earmark.audio import audio_files, audio_info, read_audio
 from earmark.evaluation import Counts, score_events
+from earmark.events import Events
 from earmark.formats import read_timeline
+
+Detect = Callable[["Task", "Recording"], earmark.Timeline]
+Row = tuple[str, list[float]]  # a name, and a figure for each family
 
 FAMILIES = ("beatbox", "birdsong", "notes", "strokes")
 # The defaults were chosen with these performances in view, and with the first five finch songs.
@@ -32,7 +37,7 @@ class Recording:
     truth: earmark.Timeline
     held_out: bool
 
-    def detect(self, events, latency=None):
+    def detect(self, events: Events, latency: float | None = None) -> earmark.Timeline:
         return events.detect(self.samples, source_rate=self.rate, latency=latency)
 
 
@@ -42,25 +47,25 @@ class Task:
     cache: Path
 
     @property
-    def name(self):
+    def name(self) -> str:
         return self.folder.name
 
     @property
-    def family(self):
+    def family(self) -> str:
         families = {"beatbox": "beatbox", "finch": "birdsong", "mridangam": "strokes"}
         return families.get(self.name.split("-")[0], "notes")
 
     @property
-    def tolerance(self):
+    def tolerance(self) -> float:
         return 0.2 if self.family == "notes" else 0.05
 
     @property
-    def latency(self):
+    def latency(self) -> float:
         """The latency at which a player of such sounds would listen."""
         return 0.5 if self.family == "notes" else 0.05
 
     @cached_property
-    def recordings(self):
+    def recordings(self) -> list[Recording]:
         recordings = []
         for number, path in enumerate(audio_files(self.folder / "test")):
             rate, truth = audio_info(path).rate, read_timeline(path.with_suffix(".txt"))
@@ -69,10 +74,10 @@ class Task:
         return recordings
 
     @cached_property
-    def events(self):
+    def events(self) -> Events:
         return self.model("default", lambda: earmark.learn(self.folder / "train"))
 
-    def model(self, name, learn):
+    def model(self, name: str, learn: Callable[[], Events]) -> Events:
         path = self.cache / f"{self.name}-{name}.earmark"
         if not path.exists():
             started = time.process_time()
@@ -80,11 +85,15 @@ class Task:
             path.with_suffix(".seconds").write_text(str(time.process_time() - started))
         return earmark.load(path)
 
-    def seconds_to_learn(self, name="default"):
+    def seconds_to_learn(self, name: str = "default") -> float:
         return float((self.cache / f"{self.name}-{name}.seconds").read_text())
 
 
-def f1_by_family(tasks, detect, keep=lambda recording: True):
+def f1_by_family(
+    tasks: Iterable[Task],
+    detect: Detect,
+    keep: Callable[[Recording], bool] = lambda recording: True,
+) -> list[float]:
     """`detect(task, recording)` gives a timeline. Events are pooled within each family."""
     counts = defaultdict(Counts)
     for task in tasks:
@@ -96,7 +105,7 @@ def f1_by_family(tasks, detect, keep=lambda recording: True):
     return [counts[family].f1 for family in FAMILIES]
 
 
-def print_table(heading, rows, form="{:.3f}"):
+def print_table(heading: str, rows: Iterable[Row], form: str = "{:.3f}") -> None:
     """A Markdown table of one figure for each family, and their mean."""
     print(f"\n| {heading} | {' | '.join(FAMILIES)} | mean |\n|---|---|---|---|---|---|")
     for name, figures in rows:

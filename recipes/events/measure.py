@@ -10,30 +10,40 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-from corpus import FAMILIES, Task, f1_by_family, print_table
+from corpus import FAMILIES, Recording, Row, Task, f1_by_family, print_table
 from earmark import Timeline, learn
 from earmark.audio import audio_files, read_audio, write_audio
 from earmark.evaluation import match_events
+from earmark.events.model import Events, Expectation
 from earmark.events.recogniser import Describer
 from earmark.events.takes import CLOCK, LEAD, RATE
+from earmark.models import Loop
+from earmark.models.arrays import Floats, Integers
 from scipy.signal import fftconvolve
 from soxr import resample
 
+Change = Callable[[Floats, int, np.random.Generator], Floats]  # of samples at a rate
 
-def offline(task, recording):
+
+def offline(task: Task, recording: Recording) -> Timeline:
     return recording.detect(task.events)
 
 
-def live(task, recording):
+def live(task: Task, recording: Recording) -> Timeline:
     return recording.detect(task.events, task.latency)
 
 
-def by_family(tasks, values, summary=np.mean):
+def by_family(
+    tasks: list[Task],
+    values: Callable[[Task], Sequence[float]],
+    summary: Callable[[list[float]], float] = np.mean,
+) -> list[float]:
     """`values(task)` gives a list; lists are pooled within each family."""
     pooled = defaultdict(list)
     for task in tasks:
@@ -41,13 +51,13 @@ def by_family(tasks, values, summary=np.mean):
     return [summary(pooled[family]) for family in FAMILIES]
 
 
-def fewer(tasks):
+def fewer(tasks: list[Task]) -> list[Task]:
     """Every third beatbox task and all the others, for tables that are slow to make."""
     return [task for i, task in enumerate(tasks) if task.family != "beatbox" or i % 3 == 0]
 
 
-def accuracy(tasks):
-    def rows():
+def accuracy(tasks: list[Task]) -> None:
+    def rows() -> Iterator[Row]:
         for name, detect in (("Offline", offline), ("Live", live)):
             yield f"{name}, all", f1_by_family(tasks, detect)
             yield f"{name}, development", f1_by_family(tasks, detect, lambda r: not r.held_out)
@@ -59,7 +69,7 @@ def accuracy(tasks):
     print_table("Seconds to learn", [("Median", usual), ("Longest", longest)], "{:.1f}")
 
 
-def methods(tasks):
+def methods(tasks: list[Task]) -> None:
     tasks = fewer(tasks)
     bic = {t.name: t.model("bic", lambda t=t: learn(t.events.takes, method="bic")) for t in tasks}
     rows = [
@@ -69,11 +79,11 @@ def methods(tasks):
     print_table("F1 offline", rows)
 
 
-def folders(tasks):
+def folders(tasks: list[Task]) -> None:
     """Write each class's takes into one file, with the room between them, and learn from that."""
     tasks = fewer(tasks)
 
-    def from_folders(task):
+    def from_folders(task: Task) -> Events:
         takes, rng = task.events.takes, np.random.default_rng(0)
         with tempfile.TemporaryDirectory() as root:
             for label in takes.counts:
@@ -93,9 +103,9 @@ def folders(tasks):
     print_table("F1 offline", [("From class folders", f1)])
 
 
-def latency(tasks):
-    def baseline(labels_of):
-        def detect(task, recording):
+def latency(tasks: list[Task]) -> None:
+    def baseline(labels_of: Callable[[Loop, Floats, Task], Integers]) -> list[float]:
+        def detect(task: Task, recording: Recording) -> Timeline:
             recogniser = task.events.recogniser
             samples = read_audio(recording.samples, rate=RATE, source_rate=recording.rate)
             points = recogniser.network().push(Describer(recogniser.frontends).push(samples))
@@ -110,14 +120,14 @@ def latency(tasks):
 
         return f1_by_family(tasks, detect)
 
-    def forward(loop, points, task):
+    def forward(loop: Loop, points: Floats, task: Task) -> Integers:
         return loop.labels[loop.hmm.filter().push(points).argmax(axis=1)]
 
-    def forced(loop, points, task):
+    def forced(loop: Loop, points: Floats, task: Task) -> Integers:
         stream = loop.hmm.stream(int(task.latency / CLOCK.hop_s) - 1, labels=loop.labels)
         return np.concatenate([stream.push(points), stream.finish()])
 
-    def rows():
+    def rows() -> Iterator[Row]:
         yield "Forward variable, 8 ms", baseline(forward)
         for ms in (10, 20, 30, 50, 100, 200, 500, 1000):
             yield f"{ms} ms", f1_by_family(tasks, lambda t, r, ms=ms: r.detect(t.events, ms / 1000))
@@ -126,10 +136,10 @@ def latency(tasks):
     print_table("F1 by latency", rows())
 
 
-def guesses(tasks):
+def guesses(tasks: list[Task]) -> None:
     """For each sound, how soon the latest guess was right and stayed so until the final cue."""
 
-    def delays(task):
+    def delays(task: Task) -> list[float]:
         found = []
         for recording in task.recordings:
             listener, heard = task.events.listener(recording.rate, task.latency), []
@@ -162,7 +172,7 @@ def guesses(tasks):
     )
 
 
-def confidence(tasks):
+def confidence(tasks: list[Task]) -> None:
     print("\n| Confidence | Events offline | Right | Events live | Right |\n|---|---|---|---|---|")
     outcomes = [
         np.array(
@@ -181,9 +191,9 @@ def confidence(tasks):
         print(f"| {low} to {high} | {' | '.join(f'{len(g)} | {g.mean():.0%}' for g in groups)} |")
 
 
-def robustness(tasks):
-    def room(decay_s, wet_db):
-        def change(samples, rate, rng):
+def robustness(tasks: list[Task]) -> None:
+    def room(decay_s: float, wet_db: float) -> Change:
+        def change(samples: Floats, rate: int, rng: np.random.Generator) -> Floats:
             # Separate echoes that thicken and darken, unlike the plain decay used in learning.
             times = np.arange(round(decay_s * rate)) / rate
             echoes = rng.normal(size=len(times)) * (rng.random(len(times)) < 0.002 + 10 * times**2)
@@ -208,8 +218,8 @@ def robustness(tasks):
         resample(x, rate, 16000), 16000, rate
     )
 
-    def measure(change):
-        def detect(task, recording):
+    def measure(change: Change) -> list[float]:
+        def detect(task: Task, recording: Recording) -> Timeline:
             samples = change(recording.samples, recording.rate, np.random.default_rng(0))
             return replace(recording, samples=samples).detect(task.events)
 
@@ -218,14 +228,16 @@ def robustness(tasks):
     print_table("F1 offline", ((name, measure(change)) for name, change in changes.items()))
 
 
-def rejection(tasks):
+def rejection(tasks: list[Task]) -> None:
     clips = [
         read_audio(path, rate=RATE) for path in audio_files(tasks[0].folder.parents[1] / "noise")
     ]
     clips = [clip / np.abs(clip).max() for clip in clips]
     tasks = fewer(tasks)
 
-    def noise(task, decibels, tolerance=1, is_live=False):
+    def noise(
+        task: Task, decibels: float, tolerance: float = 1, is_live: bool = False
+    ) -> list[float]:
         events = task.events.tolerating(tolerance)
         peak = np.median([np.abs(take.samples[LEAD:]).max() for take in events.takes.takes])
         gain, latency = np.float32(peak * 10 ** (decibels / 20)), task.latency if is_live else None
@@ -234,7 +246,7 @@ def rejection(tasks):
             60 * len(found) / (len(clip) / RATE) for found, clip in zip(heard, clips, strict=True)
         ]
 
-    def rows():
+    def rows() -> Iterator[Row]:
         yield "As loud as the takes", by_family(tasks, lambda task: noise(task, 0))
         yield "The same, live", by_family(tasks, lambda task: noise(task, 0, is_live=True))
         yield "20 dB below the takes", by_family(tasks, lambda task: noise(task, -20))
@@ -242,7 +254,7 @@ def rejection(tasks):
 
     print_table("Events a minute in everyday sounds", rows(), "{:.1f}")
 
-    def untaught(task, tolerance):
+    def untaught(task: Task, tolerance: float) -> list[bool]:
         label = task.events.labels[tasks.index(task) % len(task.events.labels)]
         events = task.model("without", lambda: task.events.without(label)).tolerating(tolerance)
         return [
@@ -262,17 +274,17 @@ def rejection(tasks):
     )
 
 
-def order(tasks):
-    def cues(recording, n_wrong=0.0):
+def order(tasks: list[Task]) -> None:
+    def cues(recording: Recording, n_wrong: float = 0.0) -> list[str]:
         rng = np.random.default_rng(0)
         return [sound.label for sound in recording.truth if rng.random() >= n_wrong]
 
-    def measure(expected):
+    def measure(expected: Callable[[Recording], Expectation]) -> list[float]:
         return f1_by_family(
             tasks, lambda t, r: r.detect(t.events.expecting(expected(r)), t.latency)
         )
 
-    def rows():
+    def rows() -> Iterator[Row]:
         yield "Order of the takes", measure(lambda recording: "takes")
         yield "Cue list", measure(cues)
         yield "Cue list that lacks one sound in ten", measure(lambda r: cues(r, 0.1))
@@ -280,7 +292,7 @@ def order(tasks):
     print_table("F1 live", rows())
 
 
-def load(tasks):
+def load(tasks: list[Task]) -> None:
     print("\n| Model | Share of a core | Median block | 99.9th percentile |\n|---|---|---|---|")
     for task in tasks:
         if task.name in ("beatbox-01", "mridangam-b", "saxophone"):
@@ -296,7 +308,7 @@ def load(tasks):
             print(f"| {task.name} | {share:.1%} | {median:.0f} µs | {worst:.0f} µs |")
 
 
-def memory(tasks):
+def memory(tasks: list[Task]) -> None:
     task = next(task for task in tasks if task.name == "mridangam-b")
     recording = task.recordings[0]
     listener = task.events.listener(recording.rate)

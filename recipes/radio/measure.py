@@ -8,8 +8,10 @@
 import argparse
 import pickle
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import earmark
 import material
@@ -20,9 +22,12 @@ from earmark import Indexer, Timeline
 from earmark import evaluation as ev
 from earmark.audio import read_audio, write_audio
 from earmark.broadcast import channels, tracking_trials, training
+from earmark.evaluation.counts import Additive
 from earmark.formats import read_timeline
 from earmark.report.det import write_det
 from material import RATE
+
+Score = TypeVar("Score", bound=Additive)
 
 SHOWS = ("show-1", "show-2", "show-3")
 
@@ -110,7 +115,7 @@ class Measurements:
             print(f"{name} {SHOWS[part]}:", self._figures(SHOWS[part], found[part]), flush=True)
 
     def _figures(self, shows: tuple[str, ...], found: list[earmark.Index]) -> str:
-        def total(score, tier: str, *arguments):
+        def total(score: Callable[..., Score], tier: str, *arguments: list[str]) -> Score:
             pairs = zip(shows, found, strict=True)
             return sum(score(self._truth(s, tier), f.tiers[tier], *arguments) for s, f in pairs)
 

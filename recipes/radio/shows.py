@@ -3,6 +3,7 @@
 import io
 from collections import defaultdict
 from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 import soundfile
@@ -10,6 +11,8 @@ from earmark import Timeline
 from earmark.broadcast import channels
 from earmark.broadcast.channels import at_speed, coloured, excerpt, hiss, level, mixed
 from material import RATE, Clip
+
+Item = TypeVar("Item")
 
 TIERS = ("classes", "band", "sex", "fold")
 SPEECH_SHARES = {"cohort": 0.42, "voices": 0.36, "read": 0.1, "an4": 0.07, "prompts": 0.05}
@@ -29,7 +32,9 @@ def trimmed(samples: np.ndarray, margin_s: float = 0.15) -> np.ndarray:
 class Studio:
     """Draws turns, tunes and noises from the clips that `keep` accepts."""
 
-    def __init__(self, clips: dict[str, list[Clip]], keep: Callable[[Clip], bool], seed: int):
+    def __init__(
+        self, clips: dict[str, list[Clip]], keep: Callable[[Clip], bool], seed: int
+    ) -> None:
         self.rng = np.random.default_rng(seed)
         self.sources = {}
         for collection, members in clips.items():
@@ -198,7 +203,7 @@ class Studio:
     def _source(self, collection: str) -> list[Clip]:
         return self._any(self.sources[collection])
 
-    def _any(self, items: list):
+    def _any(self, items: list[Item]) -> Item:
         return items[self.rng.integers(len(items))]
 
 

@@ -17,7 +17,7 @@ from earmark.words.acoustic.examples import read_transcribed
 RATE, HOUR_S, TOLERANCE_S = 16000, 3600, 0.1
 
 
-def main(folder):
+def main(folder: str) -> None:
     aligner = Aligner.load("en-us")
     normaliser, wanted = Normaliser("en", aligner.dictionary), []
     with tempfile.TemporaryDirectory() as scratch:

@@ -6,6 +6,7 @@ python recipes/words/shows.py CORPUS/radio
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 import earmark
@@ -15,12 +16,12 @@ from earmark.formats import read_timeline
 from earmark.words import Search, load_recogniser
 
 
-def label_at(timeline, segment):
+def label_at(timeline: Timeline, segment: Segment) -> str | None:
     middle = (segment.start + segment.end) / 2
     return next((other.label for other in timeline if other.start <= middle < other.end), None)
 
 
-def reference_spans(show):
+def reference_spans(show: Path) -> Timeline:
     band = read_timeline(show.with_suffix(".band.txt"))
     return Timeline(
         Segment(s.start, s.end, s.details["speaker"], {"band": label_at(band, s)})
@@ -28,13 +29,13 @@ def reference_spans(show):
     )
 
 
-def end_to_end(effort):
+def end_to_end(effort: str | Search) -> Callable[[Path], Timeline]:
     return lambda show: earmark.index(show, words="en-us", word_options={"effort": effort}).tiers[
         "words"
     ]
 
 
-def main(folder):
+def main(folder: str) -> None:
     recogniser = load_recogniser("en-us")
     systems = {
         "automatic segments": end_to_end("normal"),
