@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
 from earmark import Mixtures
 from earmark.training import Prior, Update, cluster, spread
 from earmark.training.prior import grain
-from numpy.testing import assert_allclose, assert_array_equal
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -33,3 +34,13 @@ def test_each_feature_may_have_its_own_counts():
     model = update(model, model.accumulate([[1, 1], [3, 3]]))
     assert_allclose([model.means[0, 0], model.variances[0, 0]], [[2, 1], [1, 1.5]])
     assert_allclose(update.log_prior(model), -np.log(1.5) - 1 / 1.5)
+
+
+def test_many_clusters_are_found_in_more_frames_than_the_sample_in_any_units():
+    rng = np.random.default_rng(0)
+    truth = np.repeat(np.arange(40), 200)
+    frames = 6 * rng.normal(size=(40, 8))[truth] + rng.normal(size=(8000, 8))
+    found = cluster(frames, 40)
+    assert (np.bincount(40 * truth + found, minlength=1600).reshape(40, 40).max(axis=1) > 195).all()
+    assert len(set(found)) == 40
+    assert (cluster(frames * np.geomspace(1e-20, 1e20, 8), 40) == found).all()

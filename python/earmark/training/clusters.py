@@ -65,7 +65,21 @@ def cluster(
     means, widths = np.tile(origin, (len(centres), 1)), 1 + origin**2
     means[:, varied] += centres * deviations
     widths[varied] = spreads[varied] / metrics[best]
-    return nearest(balls(means, widths), frames)
+    if n_clusters < MANY or not n_steps:
+        return nearest(balls(means, widths), frames)
+    return _refined(frames, means, widths, n_steps)
+
+
+def _refined(frames: Floats, means: Doubles, widths: Doubles, n_steps: int) -> NDArray[np.intp]:
+    """Many centres have few frames of the sample each, so they go on to learn from all of them."""
+    origin, scales = np.median(means, axis=0), widths**-0.5
+    points = ((frames - origin) * scales).clip(-1e6, 1e6).astype(np.float32)
+    centres, ones = (means - origin) * scales, np.ones(len(widths))
+    for _ in range(n_steps + 1):
+        bank = balls(centres, ones)
+        states = nearest(bank, points)
+        centres = bank.accumulate(points, states).means[:, 0]
+    return states
 
 
 def draw_rows(
