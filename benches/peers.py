@@ -8,12 +8,12 @@ import librosa
 import numpy as np
 from deeptime.markov.hmm._hmm_bindings import util as deeptime
 from dynamax import hidden_markov_model as dynamax
-from earmark import Hmm, Mixtures
 from hmmlearn import _hmmc, hmm
 from numpy.typing import NDArray
 from sklearn.mixture import GaussianMixture
 
 from benches.harness import Job
+from earmark import Hmm, Mixtures
 
 Array = NDArray[np.floating]
 warnings.filterwarnings("ignore", module="sklearn")
@@ -83,7 +83,7 @@ def posteriors(start: Array, transitions: Array, scores: Array) -> dict[str, Job
 
 def cepstra(samples: Array) -> Array:
     energies = librosa.feature.melspectrogram(
-        y=samples, sr=16000, n_fft=512, hop_length=160, n_mels=40, htk=True, norm=None
+        y=samples, sr=16000, n_fft=512, hop_length=160, n_mels=40, fmin=100, htk=True, norm=None
     )
     return librosa.feature.mfcc(S=np.log(energies), n_mfcc=13).T
 
@@ -124,27 +124,16 @@ def hmmlearn(model: Hmm, **options: Any) -> Any:
 
 def dynamax_hmm(model: Hmm) -> tuple[Any, Any, Any]:
     """The peer, its parameters and their properties. It runs in float32."""
-    mixtures = model.emissions
-    peer = dynamax.DiagonalGaussianMixtureHMM(
-        model.n_states, mixtures.n_components, model.n_features
-    )
-    arrays = (
-        model.start,
-        model.transitions,
-        mixtures.weights,
-        mixtures.means,
-        mixtures.variances**0.5,
-    )
-    names = (
-        "initial_probs",
-        "transition_matrix",
-        "emission_weights",
-        "emission_means",
-        "emission_scale_diags",
-    )
-    return peer, *peer.initialize(
-        **{name: jax.numpy.asarray(a) for name, a in zip(names, arrays, strict=True)}
-    )
+    mixtures, deviations = model.emissions, model.emissions.variances**0.5
+    given = {"initial_probs": model.start, "transition_matrix": model.transitions}
+    if mixtures.n_components == 1:
+        peer = dynamax.DiagonalGaussianHMM(model.n_states, model.n_features)
+        given |= {"emission_means": mixtures.means[:, 0], "emission_scale_diags": deviations[:, 0]}
+    else:
+        peer = dynamax.DiagonalGaussianMixtureHMM(*mixtures.means.shape)
+        given |= {"emission_means": mixtures.means, "emission_scale_diags": deviations}
+        given |= {"emission_weights": mixtures.weights}
+    return peer, *peer.initialize(**{name: jax.numpy.asarray(a) for name, a in given.items()})
 
 
 def dynamax_decode(model: Hmm, frames: Array) -> Job:

@@ -7,16 +7,16 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-import earmark
 import numpy as np
-from earmark import Mixtures, Sequences
-from earmark.frontend import Cepstra, Filters, Frontend
-from earmark.training import Update, steps
 from numpy.typing import NDArray
 
+import earmark
 from benches import by_hand, peers
 from benches.harness import Workload
 from benches.models import random_hmm
+from earmark import Mixtures, Sequences
+from earmark.frontend import Cepstra, Filters, Frontend
+from earmark.training import Update, steps
 
 Array = NDArray[np.floating]
 N_STEPS = 10
@@ -162,7 +162,7 @@ def training(dtype: type, K: int, J: int, D: int, T: int, L: int) -> Workload:
         ours,
         libraries,
         partial(by_hand.baum_welch, *arrays, data.frames, L, N_STEPS),
-        lambda a, b: np.abs(a - b).mean() < 0.01,
+        lambda a, b: np.abs(a - b.reshape(a.shape)).mean() < 0.01,
     )
 
 
@@ -200,7 +200,7 @@ def fit(dtype: type, K: int, J: int, D: int, T: int, L: int) -> Workload:
 
 def cepstra(_: type, minutes: int) -> Workload:
     samples = np.random.default_rng(0).normal(0, 0.1, minutes * 60 * 16000).astype(np.float32)
-    frontend = Frontend([Cepstra(13, Filters(40))], window_s=0.032, taper="hann")
+    frontend = Frontend([Cepstra(13, Filters(40, low_hz=100))], window_s=0.032, taper="hann")
     return Workload(
         lambda: frontend.frames(samples, source_rate=16000).values,
         {"librosa": partial(peers.cepstra, samples[80:])},  # It centres frames half a hop sooner.
