@@ -23,10 +23,10 @@ if hasattr(os, "sched_setaffinity"):
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 import numpy as np
-from earmark import _core
 
 from benches import workloads
 from benches.harness import race, seconds
+from earmark import _core
 
 PEERS = "hmmlearn", "scikit-learn", "deeptime", "dynamax", "librosa", "numba", "numpy"
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+
 from earmark import Timeline, evaluation
 from earmark.audio import read_blocks
 from earmark.formats import read_timeline, write_timeline

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+
 from earmark import Index, Timeline
 from earmark.audio import read_audio
 from earmark.formats import read_timeline, write_index

@@ -1,6 +1,7 @@
 """The model behind the workloads: K states, J Gaussians a state and D features."""
 
 import numpy as np
+
 from earmark import Hmm, Mixtures
 
 

@@ -13,10 +13,11 @@ import time
 from importlib.util import find_spec
 from pathlib import Path
 
-import earmark
 import numpy as np
 import onnxruntime
 import soundfile
+
+import earmark
 from earmark.broadcast.spans import is_speech
 
 RATE, HOP, CONTEXT, FRAMES_A_CALL = 16000, 512, 64, 512

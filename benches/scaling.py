@@ -10,11 +10,11 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from earmark import Sequences
-from earmark.training import Prior, baum_welch
 
 from benches.harness import Job, race
 from benches.models import random_hmm
+from earmark import Sequences
+from earmark.training import Prior, baum_welch
 
 
 def jobs(K: int, J: int, D: int, T: int, L: int) -> dict[str, Callable[..., object]]:

@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+
 from earmark import Index, Timeline
 from earmark.formats import write_index
 

@@ -4,10 +4,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from hypothesis import HealthCheck, settings
+
 from earmark import _core
 from earmark.cli import main
 from earmark.errors import EarmarkWarning
-from hypothesis import HealthCheck, settings
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
 

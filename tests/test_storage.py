@@ -1,9 +1,10 @@
 import os
 
-import earmark
 import numpy as np
 import pytest
 import safetensors.numpy
+
+import earmark
 from earmark import Hmm, InputError, Mixtures, storage
 from earmark.atomic import replacing
 

@@ -1,6 +1,7 @@
 import math
 
 import pytest
+
 from earmark import Segment, Timeline
 from earmark.errors import InputError
 

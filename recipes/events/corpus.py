@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import earmark
 import numpy as np
+
+import earmark
 from earmark.audio import audio_files, audio_info, read_audio
 from earmark.evaluation import Counts, score_events
 from earmark.events import Events

@@ -17,6 +17,9 @@ from pathlib import Path
 
 import numpy as np
 from corpus import FAMILIES, Recording, Row, Task, f1_by_family, print_table
+from scipy.signal import fftconvolve
+from soxr import resample
+
 from earmark import Timeline, learn
 from earmark.audio import audio_files, read_audio, write_audio
 from earmark.evaluation import match_events
@@ -25,8 +28,6 @@ from earmark.events.recogniser import Describer
 from earmark.events.takes import CLOCK, LEAD, RATE
 from earmark.models import Loop
 from earmark.models.arrays import Floats, Integers
-from scipy.signal import fftconvolve
-from soxr import resample
 
 Change = Callable[[Floats, int, np.random.Generator], Floats]  # of samples at a rate
 

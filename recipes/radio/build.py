@@ -12,10 +12,11 @@ from pathlib import Path
 
 import material
 import numpy as np
-from earmark.broadcast import Classifier, training
-from earmark.broadcast.tape import hear
 from material import RATE, Clip
 from shows import Studio, trimmed
+
+from earmark.broadcast import Classifier, training
+from earmark.broadcast.tape import hear
 
 LABELS = {
     "classes": ("speech", "speech+music", "music", "silence"),

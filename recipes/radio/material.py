@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
 from earmark.audio import read_audio
 
 RATE = 16000

@@ -13,11 +13,13 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-import earmark
 import material
 import numpy as np
 import soxr
 from build import LABELS
+from material import RATE
+
+import earmark
 from earmark import Indexer, Timeline
 from earmark import evaluation as ev
 from earmark.audio import read_audio, write_audio
@@ -25,7 +27,6 @@ from earmark.broadcast import channels, tracking_trials, training
 from earmark.evaluation.counts import Additive
 from earmark.formats import read_timeline
 from earmark.report.det import write_det
-from material import RATE
 
 Score = TypeVar("Score", bound=Additive)
 

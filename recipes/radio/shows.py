@@ -7,10 +7,11 @@ from typing import TypeVar
 
 import numpy as np
 import soundfile
+from material import RATE, Clip
+
 from earmark import Timeline
 from earmark.broadcast import channels
 from earmark.broadcast.channels import at_speed, coloured, excerpt, hiss, level, mixed
-from material import RATE, Clip
 
 Item = TypeVar("Item")
 

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
+
 from earmark import Hmm, Loop, Mixtures, Sequences
 from earmark.models import TOPOLOGIES
 from earmark.selection import ALPHAS, Grid, best_by_bic, measure_segmentation, search, select
 from earmark.training import Prior, classify, discriminate, fit_mixtures
-from matplotlib.figure import Figure
-
 from recipes.selection.generators import draw, examples, generator, three_classes
 
 REPORTS_GRID = Grid(6, 3, ["left-right"], uneven=False)

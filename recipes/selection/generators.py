@@ -1,6 +1,7 @@
 """Seeded synthetic classes, as in the events report: left-right models of differing structure."""
 
 import numpy as np
+
 from earmark import Hmm, Mixtures, Sequences
 from earmark.models import Topology, topology
 

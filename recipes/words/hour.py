@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import soundfile
+
 from earmark.audio import read_audio
 from earmark.words import Aligner, Normaliser
 from earmark.words.acoustic.examples import read_transcribed

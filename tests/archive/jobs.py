@@ -7,6 +7,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+
 from earmark import EarmarkWarning, Index, InputError, Timeline
 
 

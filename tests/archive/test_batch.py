@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+
 from earmark import EarmarkWarning, InputError, Timeline
 from earmark.archive.batch import run_batch
 from earmark.archive.journal import Journal
 from earmark.formats import read_index, write_index
-
 from tests.archive import jobs
 
 

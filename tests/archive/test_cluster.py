@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+
 from earmark import InputError, Mixtures
 from earmark.archive import workers
 from earmark.archive.batch import run_batch
@@ -19,7 +20,6 @@ from earmark.audio import write_audio
 from earmark.training import baum_welch
 from earmark.words import folders
 from earmark.words.dictionary import write_dictionary
-
 from tests.archive import jobs
 from tests.words import toy
 

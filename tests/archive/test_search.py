@@ -4,11 +4,12 @@ import shutil
 import sqlite3
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from earmark import EarmarkWarning, Index, InputError, Timeline
 from earmark.archive import Archive, Filter, catalogue, passages, updating
 from earmark.formats import read_index, write_index
-from hypothesis import given
-from hypothesis import strategies as st
 
 
 def spoken(text, start=0.0):

@@ -11,6 +11,7 @@ import av
 import numpy as np
 import pytest
 import soundfile
+
 from earmark.audio import audio_info, read_audio, write_audio
 from earmark.audio.repair import wav
 from earmark.errors import EarmarkWarning, InputError, MissingExtraError

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
+from numpy.testing import assert_allclose, assert_array_equal
+
 from earmark.audio import (
     AudioInfo,
     audio_files,
@@ -17,7 +19,6 @@ from earmark.audio import (
 )
 from earmark.audio.reading import watcher
 from earmark.errors import EarmarkWarning, InputError
-from numpy.testing import assert_allclose, assert_array_equal
 
 RATE = 16_000
 

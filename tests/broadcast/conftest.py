@@ -3,6 +3,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+
 from earmark.audio import read_audio
 
 RATE = 16000

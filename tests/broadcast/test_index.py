@@ -4,11 +4,12 @@ import json
 import pickle
 from itertools import pairwise
 
-import earmark
 import numpy as np
 import pytest
 import soundfile
 import soxr
+
+import earmark
 from earmark import EarmarkWarning, Indexer, InputError, Timeline
 from earmark.broadcast import channels, chapters, indexer
 from earmark.broadcast.clustering import PIECE_S

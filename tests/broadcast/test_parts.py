@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
 from earmark import Frames, Frontend, InputError, Mixtures, Timeline
 from earmark.broadcast import background, breaths, channels, clustering, network
 from earmark.broadcast.changes import _Criterion, split_at_changes
@@ -10,7 +12,6 @@ from earmark.broadcast.spans import crossed, flattened, is_speech, joined
 from earmark.broadcast.tape import Heard, Tape, hear
 from earmark.frontend import Clock
 from earmark.training import adapt
-from numpy.testing import assert_allclose, assert_array_equal
 
 CLOCK = Clock(16000, 160)
 

@@ -1,9 +1,10 @@
 """Users' own models, from made-up sounds."""
 
-import earmark
 import numpy as np
 import pytest
 import soundfile
+
+import earmark
 from earmark import InputError, Timeline
 from earmark.broadcast import Example, channels, read_examples, train_classifier
 from earmark.broadcast.bundle import Bundle

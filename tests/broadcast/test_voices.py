@@ -2,10 +2,11 @@
 
 import json
 
-import earmark
 import numpy as np
 import pytest
 import soundfile
+
+import earmark
 from earmark import EarmarkWarning, Indexer, InputError, Timeline, Voices
 from earmark.broadcast import channels, enrol_strangers, tracking_trials
 from earmark.broadcast.bundle import Bundle

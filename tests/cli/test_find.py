@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
+
 from earmark import Index, Timeline
 from earmark.formats import write_index
 

@@ -4,6 +4,7 @@ import io
 import sys
 
 import pytest
+
 from earmark import Index, Timeline
 from earmark.audio import write_audio
 from earmark.events import Takes, learn, synthetic

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from earmark.audio import write_audio
 from earmark.formats import read_index
 

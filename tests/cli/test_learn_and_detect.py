@@ -1,5 +1,6 @@
-import earmark
 import pytest
+
+import earmark
 from earmark.audio import write_audio
 from earmark.evaluation import score_events
 from earmark.events import synthetic

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+
 from earmark import Segment, Timeline
 from earmark.formats import write_index, write_timeline
 from earmark.timeline import Index

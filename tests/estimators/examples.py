@@ -1,6 +1,7 @@
 """Data, and parameters to set by hand, for each estimator and covariance type."""
 
 import numpy as np
+
 from earmark.estimators import GMMHMM, GaussianHMM, GaussianMixture
 
 KINDS = ["diag", "full", "tied", "spherical"]

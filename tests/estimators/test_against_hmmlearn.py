@@ -2,9 +2,9 @@ import inspect
 
 import numpy as np
 import pytest
-from earmark.estimators import GMMHMM, GaussianHMM
 from numpy.testing import assert_allclose, assert_array_equal
 
+from earmark.estimators import GMMHMM, GaussianHMM
 from tests.estimators.examples import KINDS, LENGTHS, by_hand, covariances, regimes
 
 hmm = pytest.importorskip("hmmlearn.hmm")

@@ -2,9 +2,9 @@ import inspect
 
 import numpy as np
 import pytest
-from earmark.estimators import GaussianHMM, GaussianMixture
 from numpy.testing import assert_allclose, assert_array_equal
 
+from earmark.estimators import GaussianHMM, GaussianMixture
 from tests.estimators.examples import KINDS, covariances, each_estimator, regimes
 
 pytest.importorskip("sklearn")

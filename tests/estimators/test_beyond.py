@@ -6,10 +6,10 @@ from itertools import groupby
 
 import numpy as np
 import pytest
-from earmark import InputError, Sequences
-from earmark.estimators import GMMHMM, GaussianHMM, GaussianMixture
 from numpy.testing import assert_allclose, assert_array_equal
 
+from earmark import InputError, Sequences
+from earmark.estimators import GMMHMM, GaussianHMM, GaussianMixture
 from tests.estimators.examples import KINDS, agreement, by_hand, each_estimator, noise, regimes
 
 X, STATES = regimes()

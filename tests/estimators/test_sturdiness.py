@@ -5,10 +5,10 @@ import sys
 
 import numpy as np
 import pytest
-from earmark import EarmarkWarning, ImpossibleError, InputError
-from earmark.estimators import GMMHMM, ConvergenceMonitor, GaussianHMM, GaussianMixture
 from numpy.testing import assert_allclose, assert_array_equal
 
+from earmark import EarmarkWarning, ImpossibleError, InputError
+from earmark.estimators import GMMHMM, ConvergenceMonitor, GaussianHMM, GaussianMixture
 from tests.estimators.examples import KINDS, LENGTHS, by_hand, each_estimator, noise, regimes
 
 X, _ = regimes()

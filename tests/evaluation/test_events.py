@@ -1,10 +1,11 @@
 import mir_eval
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
+
 from earmark import Timeline
 from earmark.errors import InputError
 from earmark.evaluation import Counts, match_events, score_events
-from numpy.testing import assert_allclose
 
 PITCH = {"a": 100.0, "b": 200.0, "c": 400.0}
 

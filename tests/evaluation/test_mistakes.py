@@ -1,8 +1,9 @@
 import pytest
-from earmark import Timeline, evaluation
-from earmark.evaluation import mistakes
 from hypothesis import given
 from hypothesis import strategies as st
+
+from earmark import Timeline, evaluation
+from earmark.evaluation import mistakes
 
 
 def listed(timeline):

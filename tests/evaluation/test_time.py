@@ -2,6 +2,10 @@
 
 import numpy as np
 import pytest
+from pyannote.core import Segment as Span
+from pyannote.core import Timeline as Spans
+from pyannote.metrics import detection, diarization, identification
+
 from earmark import Segment, Timeline
 from earmark.evaluation import (
     Counts,
@@ -10,9 +14,6 @@ from earmark.evaluation import (
     score_segmentation,
     score_tracking,
 )
-from pyannote.core import Segment as Span
-from pyannote.core import Timeline as Spans
-from pyannote.metrics import detection, diarization, identification
 
 WITHIN = Timeline([(3, 40, ""), (50, 90, "")])
 UEM = Spans([Span(3, 40), Span(50, 90)])

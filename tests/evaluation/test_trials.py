@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from pyannote.metrics import binary_classification
+
 from earmark import Segment, Timeline
 from earmark.errors import InputError
 from earmark.evaluation import Trials, det_curve, score_trials
-from pyannote.metrics import binary_classification
 
 
 def test_agrees_with_pyannote():

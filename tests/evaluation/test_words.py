@@ -1,9 +1,10 @@
 import jiwer
 import pytest
-from earmark import Segment, Timeline
-from earmark.evaluation import WordScore, score_words, split_words
 from hypothesis import given
 from hypothesis import strategies as st
+
+from earmark import Segment, Timeline
+from earmark.evaluation import WordScore, score_words, split_words
 
 sentences = st.lists(st.sampled_from(["a", "bee", "sea", "d'ye"]), min_size=1, max_size=30)
 

@@ -1,4 +1,5 @@
 import pytest
+
 from earmark.events import Takes, learn, synthetic
 
 

@@ -2,6 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+
 from earmark.errors import InputError
 from earmark.evaluation import score_events
 from earmark.events import synthetic

@@ -1,10 +1,11 @@
 import pickle
 from dataclasses import replace
 
-import earmark
 import numpy as np
 import pytest
 import soxr
+
+import earmark
 from earmark import Timeline
 from earmark.audio import write_audio
 from earmark.errors import InputError

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from earmark.audio import write_audio
 from earmark.errors import EarmarkWarning, InputError
 from earmark.evaluation import score_events

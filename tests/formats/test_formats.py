@@ -5,6 +5,11 @@ from contextlib import suppress
 import numpy as np
 import pysubs2
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from praatio import textgrid
+from pyannote.database.util import load_rttm
+
 from earmark import Segment, Timeline
 from earmark.errors import EarmarkWarning, InputError
 from earmark.formats import (
@@ -19,10 +24,6 @@ from earmark.formats import (
     write_timeline,
 )
 from earmark.timeline import Index
-from hypothesis import given
-from hypothesis import strategies as st
-from praatio import textgrid
-from pyannote.database.util import load_rttm
 
 SUFFIXES = [format.suffix for format in FORMATS.values()]
 SIMPLE = Timeline([(0.5, 1.25, "été"), (1.25, 2, "NA"), (3661.001, 3662, "<b>&'\"\\")])

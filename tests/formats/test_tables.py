@@ -1,6 +1,7 @@
 import csv
 
 import pytest
+
 from earmark import Segment, Timeline
 from earmark.errors import InputError
 from earmark.formats import LabelFile, read_timeline, write_timeline

@@ -3,6 +3,10 @@ from functools import partial
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
 from earmark._core import features
 from earmark.frontend import (
     Contrast,
@@ -16,10 +20,6 @@ from earmark.frontend import (
     Shape,
     Waveform,
 )
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from numpy.testing import assert_allclose
-
 from tests.reference import frontend as reference
 
 RATE = 16000

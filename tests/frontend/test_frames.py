@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from earmark import Timeline
 from earmark.errors import InputError
 from earmark.frontend import Clock, Frames

@@ -3,6 +3,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
 from earmark.errors import InputError
 from earmark.events import Plan
 from earmark.frontend import (
@@ -16,10 +20,6 @@ from earmark.frontend import (
     Normalisation,
 )
 from earmark.storage import load_record, save_record
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
-
 from tests.reference import frontend as reference
 
 EVERYTHING = Frontend(

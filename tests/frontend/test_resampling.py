@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from earmark._core import features
-from earmark.frontend import Resampler
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from earmark._core import features
+from earmark.frontend import Resampler
 from tests.reference import frontend as reference
 
 

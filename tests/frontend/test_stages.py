@@ -2,13 +2,13 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from earmark._core import features
-from earmark.errors import InputError
-from earmark.frontend import Clock, Deltas, Frames, Normalisation
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from earmark._core import features
+from earmark.errors import InputError
+from earmark.frontend import Clock, Deltas, Frames, Normalisation
 from tests.reference import frontend as reference
 
 

@@ -1,8 +1,9 @@
 """Random models and data, from a seed that Hypothesis draws."""
 
 import numpy as np
-from earmark import Chain, Hmm, Mixtures
 from hypothesis import strategies as st
+
+from earmark import Chain, Hmm, Mixtures
 
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
 dtypes = st.sampled_from([np.float32, np.float64])

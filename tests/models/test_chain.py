@@ -3,11 +3,11 @@ from itertools import product
 import numpy as np
 import pytest
 import scipy.sparse
-from earmark import Chain, ImpossibleError, InputError, forward, posteriors, viterbi
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from earmark import Chain, ImpossibleError, InputError, forward, posteriors, viterbi
 from tests.models.examples import (
     TOLERANCE,
     chain_lists,

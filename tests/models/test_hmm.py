@@ -1,15 +1,15 @@
 import copy
 import pickle
 
-import earmark
 import numpy as np
 import pytest
-from earmark import Hmm, InputError, Loop, Mixtures
-from earmark.models import TOPOLOGIES, topology, with_min_durations
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+import earmark
+from earmark import Hmm, InputError, Loop, Mixtures
+from earmark.models import TOPOLOGIES, topology, with_min_durations
 from tests.models.examples import (
     TOLERANCE,
     dtypes,

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from earmark import InputError, Mixtures
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from earmark import InputError, Mixtures
 from tests.models.examples import TOLERANCE, cut, dtypes, random_mixtures, rngs
 from tests.reference import mixtures as reference
 

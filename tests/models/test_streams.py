@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from earmark import Chain, InputError
-from earmark.models import streams
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from earmark import Chain, InputError
+from earmark.models import streams
 from tests.models.examples import (
     chain_lists,
     cut,

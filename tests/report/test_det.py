@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from scipy.special import ndtri
+
 from earmark.errors import InputError
 from earmark.evaluation import det_curve
 from earmark.report.det import plot_det, write_det
-from scipy.special import ndtri
 
 SCORES = ndtri(np.linspace(0.0005, 0.9995, 1000))
 CURVES = {r"_$\bad{$": det_curve(SCORES + 2, SCORES)}

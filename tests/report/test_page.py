@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
+
 from earmark import EarmarkWarning, Index, Timeline
 from earmark.formats import write_index, write_timeline
 from earmark.report.page import write_page

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
+
 from earmark import InputError
 from earmark.report.selection import plot_alphas, plot_bic, plot_confusion, plot_trellis
 from earmark.selection import Grid, select
-from numpy.testing import assert_array_equal
-
 from tests.models.examples import random_hmm
 
 AWKWARD = r"$\nosuch$"

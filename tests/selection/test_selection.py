@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
 from earmark import Hmm, InputError, Mixtures
 from earmark.models import topology
 from earmark.selection import Grid, best_by_bic, measure_segmentation, search, select
 from earmark.training import classify, discriminate, fit_hmm
-from numpy.testing import assert_allclose, assert_array_equal
 
 SMALL = Grid(3, 1, ["left-right"])
 

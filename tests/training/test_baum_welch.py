@@ -3,11 +3,11 @@ from functools import partial
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
 from earmark import EarmarkWarning, Hmm, InputError, Mixtures, Sequences
 from earmark.models import TOPOLOGIES, topology
 from earmark.training import Prior, Update, adapt, baum_welch, fit_hmm, fit_mixtures, split
-from numpy.testing import assert_allclose, assert_array_equal
-
 from tests.models.examples import random_hmm
 
 

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
 from earmark import Hmm, ImpossibleError, InputError, Mixtures, Sequences
 from earmark.models import topology
 from earmark.training import Prior, baum_welch, fit_hmm, fit_mixtures
-from numpy.testing import assert_allclose, assert_array_equal
 
 # Means and variances, (state, component, feature), that one k-means start gets wrong.
 HARD = {

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from earmark.words import Example, kneser_ney, load_recogniser, train_acoustic_models, write_folder
 
+from earmark.words import Example, kneser_ney, load_recogniser, train_acoustic_models, write_folder
 from tests.words import toy
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from earmark.errors import EarmarkWarning, InputError
-from earmark.words import Aligner, align
 from numpy.testing import assert_allclose
 
+from earmark.errors import EarmarkWarning, InputError
+from earmark.words import Aligner, align
 from tests.words import toy
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from earmark.audio import write_audio
 from earmark.broadcast import Indexer
 from earmark.errors import InputError
@@ -7,7 +8,6 @@ from earmark.formats import read_index
 from earmark.words import load_recogniser, read_language_model
 from earmark.words.acoustic.examples import read_transcribed
 from earmark.words.dictionary import write_dictionary
-
 from tests.words import toy
 
 

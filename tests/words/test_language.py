@@ -5,6 +5,8 @@ from itertools import product
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
+
 from earmark.errors import InputError
 from earmark.words import (
     Normaliser,
@@ -17,7 +19,6 @@ from earmark.words import (
     read_language_model,
     write_language_model,
 )
-from numpy.testing import assert_allclose
 
 ARPA = """A title, and a mention of the header:
 \\data\\

@@ -3,6 +3,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
+
 from earmark import Segment, Timeline
 from earmark.errors import EarmarkWarning, InputError
 from earmark.evaluation import score_words
@@ -10,8 +12,6 @@ from earmark.words import Recogniser, Search, load_recogniser, train_acoustic_mo
 from earmark.words.acoustic.adaptation import Evidence, Transform
 from earmark.words.acoustic.tying import tie
 from earmark.words.utterances import LONGEST_S, utterances
-from numpy.testing import assert_allclose
-
 from tests.words import toy
 
 

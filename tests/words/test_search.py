@@ -4,13 +4,14 @@ from itertools import product
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
 from earmark._core import speech
 from earmark.errors import InputError
 from earmark.words import kneser_ney
 from earmark.words.acoustic.tied import Stream, TiedMixtures
-from hypothesis import given
-from hypothesis import strategies as st
-from numpy.testing import assert_allclose
 
 SILENCE, N_PHONES, N_SENONES = 0, 4, 7
 # A one-phone word, homophones, a word that is a prefix of another, and variants.

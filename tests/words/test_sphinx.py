@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
 from earmark.errors import InputError
 from earmark.words import kneser_ney, load_recogniser, read_language_model, write_language_model
 from earmark.words.acoustic.model import FIRST, INTERNAL, LAST, features
 from earmark.words.sphinx.acoustic import read_acoustic_model
-from numpy.testing import assert_allclose, assert_array_equal
-
 from tests.words import toy
 
 TEXT = [["ka", "kak"], ["kak", "ka", "ka", "kak"], ["ka"]]

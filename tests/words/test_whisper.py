@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+
 from earmark import Timeline
 from earmark.errors import InputError, MissingExtraError
 from earmark.evaluation import score_words

@@ -8,9 +8,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from pythonosc.osc_message import OscMessage
+
 from earmark.audio import write_audio
 from earmark.events.live import microphone
-from pythonosc.osc_message import OscMessage
 
 
 class PortAudioError(Exception):

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+
 from earmark.events.live import OscReceiver
 
 EXAMPLES = Path(__file__).parents[3] / "examples"

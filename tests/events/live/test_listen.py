@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from earmark.audio import write_audio
 from earmark.events import live
 

@@ -3,6 +3,7 @@ import time
 
 import numpy as np
 import pytest
+
 from earmark.errors import EarmarkError
 from earmark.events.live import Microphone
 

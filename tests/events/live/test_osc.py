@@ -4,10 +4,11 @@ import struct
 
 import numpy as np
 import pytest
+from pythonosc.osc_message_builder import build_msg
+
 from earmark.errors import EarmarkWarning, InputError
 from earmark.events import Cue
 from earmark.events.live import OscReceiver, OscSender
-from pythonosc.osc_message_builder import build_msg
 
 
 def test_numpy_scalars_go_out_in_32_bits(patch):

@@ -2,6 +2,7 @@ import signal
 
 import numpy as np
 import pytest
+
 from earmark.audio import read_audio, write_audio
 from earmark.errors import EarmarkWarning, InputError
 from earmark.events import read_takes, synthetic

@@ -4,9 +4,10 @@ import sys
 
 import numpy as np
 import pytest
+from pythonosc.osc_message_builder import OscMessageBuilder
+
 from earmark.events import Events, synthetic
 from earmark.events.live import Block, Follower, OscReceiver, OscSender, Teacher
-from pythonosc.osc_message_builder import OscMessageBuilder
 
 CLICKS, _ = synthetic.play(["click"] * 3, 48000)
 
