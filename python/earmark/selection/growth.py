@@ -32,11 +32,7 @@ def _by_kind(
     pairs = split(gaussians(frames, states, n_states, update), 2, frames, states)
     for _ in range(3):
         pairs = update(pairs, pairs.accumulate(frames, states))
-    halves = Mixtures(
-        np.ones((2 * n_states, 1)),
-        *(array.reshape(2 * n_states, 1, -1) for array in (pairs.means, pairs.variances)),
-    )
-    scores = halves.log_likelihood(frames)
+    scores = pairs.components().log_likelihood(frames)
     second = scores[rows, 2 * states + 1] > scores[rows, 2 * states]
     second_is_later = np.bincount(states, (progress - 0.5) * second, n_states) > 0
     return np.asarray(second == second_is_later[states])

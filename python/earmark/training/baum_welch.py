@@ -49,11 +49,6 @@ class Training(Generic[Model]):
     def log_likelihood(self) -> float:
         return self.statistics.log_likelihood
 
-    @property
-    def unused_states(self) -> list[int]:
-        """The states that no frame belongs to."""
-        return _unused(self.statistics)
-
 
 def _unused(statistics: Statistics) -> list[int]:
     return [int(k) for k in np.flatnonzero(statistics.counts.sum(axis=1) < UNUSED)]
